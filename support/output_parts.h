@@ -1,0 +1,17 @@
+/* What output_file.c and output_folder.c share. */
+#ifndef TENON_SUPPORT_OUTPUT_PARTS_H
+#define TENON_SUPPORT_OUTPUT_PARTS_H
+
+#include "output.h"
+
+#define OUTPUT_HIDDEN_PREFIX ".tenon-partial-"
+
+/* These fail with errno set. */
+bool output_copy_path(char to[PATH_MAX], const char *from);
+bool output_parent(char parent[PATH_MAX], const char *path);
+/* A fresh name in `folder`. */
+bool output_hidden_name(char name[PATH_MAX], const char *folder);
+/* Closes the stream, and fails if any write to it did. */
+bool output_close(FILE *stream);
+
+#endif

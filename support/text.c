@@ -1,0 +1,163 @@
+#include "text.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { INVALID = 0x110000 };
+
+typedef struct character {
+  uint32_t code; /* INVALID for a byte that starts no UTF-8 sequence */
+  int length;
+} character;
+
+static character decode(const char *text) {
+  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+  const unsigned char *bytes = (const unsigned char *)text;
+  const character invalid = {INVALID, 1};
+  if (bytes[0] < 0x80) {
+    return (character){bytes[0], 1};
+  }
+  if (bytes[0] < 0xc0 || bytes[0] > 0xf4) {
+    return invalid;
+  }
+  int length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+  uint32_t code = bytes[0] & (0x7fU >> length);
+  for (int i = 1; i < length; i++) {
+    if ((bytes[i] & 0xc0) != 0x80) {
+      return invalid;
+    }
+    code = code << 6 | (bytes[i] & 0x3fU);
+  }
+  if (code < least[length] || code >= INVALID || (code >= 0xd800 && code <= 0xdfff)) {
+    return invalid;
+  }
+  return (character){code, length};
+}
+
+static bool is_printable(uint32_t code) {
+  bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  bool breaks_or_reorders =
+      (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return !control && !breaks_or_reorders && code != 0xfffe && code != 0xffff && code != INVALID;
+}
+
+/* Returns the characters written. */
+static int put_visibly(FILE *out, const char *at, character c) {
+  if (is_printable(c.code)) {
+    fwrite(at, 1, (size_t)c.length, out);
+    return 1;
+  }
+  if (c.code == '\n' || c.code == '\t') {
+    fputs(c.code == '\n' ? "\\n" : "\\t", out);
+    return 2;
+  }
+  for (int i = 0; i < c.length; i++) {
+    fprintf(out, "\\x%02x", (unsigned char)at[i]);
+  }
+  return 4 * c.length;
+}
+
+int text_terminal(FILE *out, const char *text) {
+  int width = 0;
+  while (text && *text) {
+    character c = decode(text);
+    width += put_visibly(out, text, c);
+    text += c.length;
+  }
+  return width;
+}
+
+void text_terminal_lines(FILE *out, const char *indent, const char *text) {
+  while (text && *text) {
+    if (*text != '\n') {
+      fputs(indent, out);
+    }
+    while (*text && *text != '\n') {
+      character c = decode(text);
+      put_visibly(out, text, c);
+      text += c.length;
+    }
+    fputc('\n', out);
+    text += *text == '\n';
+  }
+}
+
+int text_terminal_format(FILE *out, const char *format, ...) {
+  char *text = NULL;
+  va_list values;
+  va_start(values, format);
+  int length = vasprintf(&text, format, values);
+  va_end(values);
+  if (length < 0) {
+    return text_terminal(out, "(out of memory)");
+  }
+  int width = text_terminal(out, text);
+  free(text);
+  return width;
+}
+
+void text_json(FILE *out, const char *text) {
+  fputc('"', out);
+  while (text && *text) {
+    character c = decode(text);
+    if (c.code == '"' || c.code == '\\') {
+      fprintf(out, "\\%c", *text);
+    } else if (c.code == '\n') {
+      fputs("\\n", out);
+    } else if (!is_printable(c.code) || c.code == '<') {
+      fprintf(out, "\\u%04x", c.code == INVALID ? 0xfffdU : c.code);
+    } else {
+      fwrite(text, 1, (size_t)c.length, out);
+    }
+    text += c.length;
+  }
+  fputc('"', out);
+}
+
+void text_xml(FILE *out, const char *text) {
+  while (text && *text) {
+    character c = decode(text);
+    switch (c.code) {
+    case '<': fputs("&lt;", out); break;
+    case '>': fputs("&gt;", out); break;
+    case '&': fputs("&amp;", out); break;
+    case '"': fputs("&quot;", out); break;
+    case '\'':
+    case '\n':
+    case '\t': fprintf(out, "&#%u;", c.code); break;
+    default: put_visibly(out, text, c);
+    }
+    text += c.length;
+  }
+}
+
+/* Debian's sh lacks $'...', so printf makes the bytes that cannot be shown. Command substitution
+ * drops line breaks at its end, so those are written as they are, inside the quotes. */
+void text_shell(FILE *out, const char *text) {
+  static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                              "0123456789_-+=.,:/@%";
+  if (text && *text && !text[strspn(text, plain)]) {
+    fputs(text, out);
+    return;
+  }
+  fputc('\'', out);
+  while (text && *text) {
+    character c = decode(text);
+    if (c.code == '\'') {
+      fputs("'\\''", out);
+    } else if (is_printable(c.code) || c.code == '\n') {
+      fwrite(text, 1, (size_t)c.length, out);
+    } else {
+      fputs("'\"$(printf '", out);
+      for (int i = 0; i < c.length; i++) {
+        fprintf(out, "\\%03o", (unsigned char)text[i]);
+      }
+      fputs("')\"'", out);
+    }
+    text += c.length;
+  }
+  fputc('\'', out);
+}
