@@ -1,0 +1,157 @@
+/* A manifest's text and its top level. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "reader.h"
+
+/* Jansson's own limit is so deep that reaching it could overflow a small thread's stack. */
+static bool check_depth(reader *self, const char *text, size_t size) {
+  int depth = 0;
+  int line = 1;
+  bool quoted = false;
+  for (size_t i = 0; i < size; i++) {
+    line += text[i] == '\n';
+    if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      i += text[i] == '\\';
+    } else if ((text[i] == '[' || text[i] == '{') && ++depth > MANIFEST_MAX_DEPTH) {
+      return reader_fail(self, NULL, "line %d: lists and objects nest more than %d deep", line,
+                         MANIFEST_MAX_DEPTH);
+    } else if (text[i] == ']' || text[i] == '}') {
+      depth--;
+    }
+  }
+  return true;
+}
+
+static bool read_json(reader *self, const char *text, size_t size) {
+  if (size > MANIFEST_MAX_BYTES) {
+    return reader_fail(self, NULL, "a manifest has at most %d bytes", MANIFEST_MAX_BYTES);
+  }
+  if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+    text += 3;
+    size -= 3;
+  }
+  if (size == 0) {
+    return reader_fail(self, NULL, "it is empty");
+  }
+  if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0 ||
+                    !text[0] != !text[1])) {
+    return reader_fail(self, NULL, "it looks like UTF-16; save it as UTF-8");
+  }
+  if (!check_depth(self, text, size)) {
+    return false;
+  }
+  json_error_t error;
+  self->manifest->json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+  if (self->manifest->json) {
+    return true;
+  }
+  /* Jansson leaves the text empty on most paths where an allocation failed. */
+  if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory) {
+    reader_report(self, NULL, "out of memory");
+    self->status = TENON_OUT_OF_MEMORY;
+    return false;
+  }
+  return reader_fail(
+      self, NULL, "line %d, column %d: not valid JSON: %s%s", error.line, error.column, error.text,
+      json_error_code(&error) == json_error_invalid_utf8 ? "; save it as UTF-8" : "");
+}
+
+static bool read_libraries(reader *self, const place *at) {
+  manifest *made = self->manifest;
+  const bool several = json_is_array(at->value);
+  if (several && !reader_array(self, at, 1, MANIFEST_MAX_LIBRARIES)) {
+    return false;
+  }
+  made->library_count = several ? (int)json_array_size(at->value) : 1;
+  for (int i = 0; i < made->library_count; i++) {
+    const place entry = several ? place_index(at, (size_t)i) : *at;
+    made->libraries[i] = reader_text(self, &entry);
+    if (!made->libraries[i]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool read_constants(reader *self, const place *at) {
+  if (at->value &&
+      (!json_is_object(at->value) || json_object_size(at->value) > MANIFEST_MAX_CONSTANTS)) {
+    reader_refuse(self, at, "an object with up to 1024 names");
+    return false;
+  }
+  const char *name = NULL;
+  json_t *value = NULL;
+  json_object_foreach(at->value, name, value) {
+    const place entry = {at, name, 0, value};
+    if (!*name || name[identifier_length(name)]) {
+      return reader_fail(self, &entry, "is not spelt like a name in C");
+    }
+    if (!json_is_integer(value)) {
+      reader_refuse(self, &entry, "an integer");
+      return false;
+    }
+  }
+  self->constants = at->value;
+  return true;
+}
+
+static bool read_ops(reader *self, const place *at) {
+  manifest *made = self->manifest;
+  if (!reader_array(self, at, 1, MANIFEST_MAX_OPS)) {
+    return false;
+  }
+  made->op_count = (int)json_array_size(at->value);
+  made->ops = reader_allocate(self, (size_t)made->op_count * sizeof *made->ops);
+  for (int i = 0; made->ops && i < made->op_count; i++) {
+    const place entry = place_index(at, (size_t)i);
+    if (!read_op(self, &entry, &made->ops[i])) {
+      return false;
+    }
+    for (int earlier = 0; earlier < i; earlier++) {
+      if (strcmp(made->ops[earlier].schema.name, made->ops[i].schema.name) == 0) {
+        const place name = place_key(&entry, "name");
+        return reader_fail(self, &name, "%s is the name of ops[%d] too", made->ops[i].schema.name,
+                           earlier);
+      }
+    }
+  }
+  return made->ops != NULL;
+}
+
+static bool read_manifest(reader *self) {
+  const place root = {.value = self->manifest->json};
+  if (!json_is_object(root.value)) {
+    return reader_fail(self, NULL, "it is a list, but must be an object with library and ops");
+  }
+  const place library = place_key(&root, "library");
+  const place constants = place_key(&root, "constants");
+  const place ops = place_key(&root, "ops");
+  return reader_object(self, &root, "library, constants, ops") && read_libraries(self, &library) &&
+         read_constants(self, &constants) && read_ops(self, &ops);
+}
+
+tenon_status manifest_parse(const char *text, size_t size, manifest **out_manifest, char *message,
+                            size_t capacity) {
+  reader self = {.manifest = calloc(1, sizeof(manifest)), .message = message, .capacity = capacity};
+  if (!self.manifest) {
+    snprintf(message, capacity, "out of memory");
+    return TENON_OUT_OF_MEMORY;
+  }
+  if (!read_json(&self, text, size) || !read_manifest(&self)) {
+    manifest_destroy(self.manifest);
+    return self.status;
+  }
+  *out_manifest = self.manifest;
+  return TENON_OK;
+}
+
+void manifest_destroy(manifest *self) {
+  if (self) {
+    reader_free_blocks(self->blocks);
+    json_decref(self->json);
+    free(self);
+  }
+}
