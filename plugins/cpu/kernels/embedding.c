@@ -1,0 +1,85 @@
+/* embedding and its gradient, which both copy a row, or write zeros, for each id. */
+#include <inttypes.h>
+
+#include "move.h"
+
+enum { ROWS_AHEAD = 8, MOST_PREFETCHED = 512 };
+
+typedef struct {
+  char *to;
+  const char *from;
+  const char *ids;
+  int64_t id_size, row_bytes, height, padding;
+  bool looks_up; /* if not, row k comes from row k */
+  bool streams;
+  _Atomic int64_t *first_bad;
+} rows_job;
+
+static void copy_rows(const void *argument, int64_t begin, int64_t end) {
+  const rows_job *job = argument;
+  const int64_t bytes = job->row_bytes;
+  sink out;
+  sink_open(&out, job->to + begin * bytes, job->streams);
+  for (int64_t k = begin; k < end; k++) {
+    const int64_t id = index_at(job->ids, job->id_size, k);
+    if ((uint64_t)id >= (uint64_t)job->height) {
+      note_first_bad(job->first_bad, k);
+      break;
+    }
+    if (job->looks_up && k + ROWS_AHEAD < end) {
+      const int64_t later = index_at(job->ids, job->id_size, k + ROWS_AHEAD);
+      if ((uint64_t)later < (uint64_t)job->height) {
+        prefetch(job->from, later * bytes, min64(bytes, MOST_PREFETCHED));
+      }
+    }
+    if (id == job->padding) {
+      sink_fill(&out, (pattern){{0}}, bytes);
+    } else {
+      sink_copy(&out, job->from + (job->looks_up ? id : k) * bytes, bytes);
+    }
+  }
+  sink_close(&out);
+}
+
+static tenon_status copy_all_rows(tenon_context *ctx, rows_job job, const tenon_view *to,
+                                  int64_t count) {
+  cpu_device *device = ctx->plugin_state;
+  const int64_t traffic = 2 * bytes_of(to);
+  _Atomic int64_t first_bad = NONE_BAD;
+  job.to = data_of(to);
+  job.row_bytes = bytes_of(to) / count;
+  job.streams = should_stream(device, traffic);
+  job.first_bad = &first_bad;
+  cpu_threads_run(&device->threads, traffic, count, copy_rows, &job);
+  const int64_t bad = atomic_load(&first_bad);
+  if (bad == NONE_BAD) {
+    return TENON_OK;
+  }
+  return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
+                    "element %" PRId64 " of ids is %" PRId64
+                    ", but an id must be at least 0 and below the height of weight, which is "
+                    "%" PRId64,
+                    bad, index_at(job.ids, job.id_size, bad), job.height);
+}
+
+KERNEL(embedding) {
+  const tenon_view *ids = in[TENON_EMBEDDING_IDS].as.tensor;
+  const tenon_view *weight = in[TENON_EMBEDDING_WEIGHT].as.tensor;
+  const rows_job job = {.from = data_of(weight),
+                        .ids = data_of(ids),
+                        .id_size = size_of(ids),
+                        .height = weight->shape[0],
+                        .padding = in[TENON_EMBEDDING_PADDING_IDX].as.integer,
+                        .looks_up = true};
+  return copy_all_rows(ctx, job, out[0].as.tensor, ids->count);
+}
+
+KERNEL(embedding_sparse_grad) {
+  const tenon_rows_view *grad = out[0].as.rows;
+  const rows_job job = {.from = data_of(in[TENON_EMBEDDING_GRAD_OUT_GRAD].as.tensor),
+                        .ids = (const char *)grad->rows,
+                        .id_size = sizeof *grad->rows,
+                        .height = grad->height,
+                        .padding = in[TENON_EMBEDDING_GRAD_PADDING_IDX].as.integer};
+  return copy_all_rows(ctx, job, grad->value, grad->row_count);
+}

@@ -1,0 +1,77 @@
+/* The kernels of one instruction set, and the little that all of them share. */
+#ifndef TENON_CPU_KERNELS_H
+#define TENON_CPU_KERNELS_H
+
+#include "../device.h"
+#include "vector.h"
+
+#define KERNEL(name)                                                                               \
+  tenon_status PER_PATH(cpu_##name)(tenon_context * ctx, const tenon_arg *in, const tenon_arg *out)
+
+KERNEL(flatten);
+KERNEL(flatten_grad);
+KERNEL(full);
+KERNEL(full_sr);
+KERNEL(full_with_tensor_sr);
+KERNEL(stack);
+KERNEL(stack_grad);
+KERNEL(cummax);
+KERNEL(cummin);
+KERNEL(scan_grad);
+KERNEL(pad3d);
+KERNEL(pad3d_grad);
+KERNEL(embedding);
+KERNEL(embedding_sparse_grad);
+KERNEL(merge_selected_rows);
+KERNEL(sgd);
+
+INLINE int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
+INLINE int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
+INLINE int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+INLINE char *data_of(const tenon_view *view) { return tenon_address(view->memory); }
+INLINE int64_t size_of(const tenon_view *view) { return (int64_t)tenon_dtype_size(view->dtype); }
+INLINE int64_t bytes_of(const tenon_view *view) { return (int64_t)tenon_view_bytes(view); }
+
+/* Whether a call that reads and writes this many bytes should write past the cache. */
+INLINE bool should_stream(const cpu_device *device, int64_t traffic) {
+  return (uint64_t)traffic > device->cache_bytes;
+}
+
+/* Entry `i` of a tensor of int32 or int64. */
+INLINE int64_t index_at(const void *indices, int64_t index_size, int64_t i) {
+  return index_size == 8 ? ((const int64_t *)indices)[i] : ((const int32_t *)indices)[i];
+}
+
+/* Threads that meet bad indices agree on the earliest. */
+#define NONE_BAD INT64_MAX
+
+static inline void note_first_bad(_Atomic int64_t *first_bad, int64_t place) {
+  int64_t known = atomic_load(first_bad);
+  while (place < known && !atomic_compare_exchange_weak(first_bad, &known, place)) {
+  }
+}
+
+/* A tensor seen as [outer, extent, inner] around one axis. Rank 0 is [1, 1, 1]. */
+typedef struct {
+  int64_t outer, extent, inner;
+} axis_split;
+
+INLINE axis_split split_at(const tenon_view *view, int64_t axis) {
+  return (axis_split){tenon_view_span(view, 0, axis), tenon_view_span(view, axis, axis + 1),
+                      tenon_view_span(view, axis + 1, view->rank)};
+}
+
+/* Cuts the columns into strips of at most `widest`, in a number that the threads can share evenly.
+ * Strips start at multiples of LINE, so their lines and their vectors are the same for any cut. */
+INLINE int64_t strip_width(axis_split shape, int64_t threads, int64_t widest) {
+  int64_t strips = divide_up(shape.inner, widest);
+  if (shape.outer * strips < 8 * threads) {
+    while (shape.outer * strips % threads) {
+      strips++;
+    }
+  }
+  return divide_up(divide_up(shape.inner, strips), LINE) * LINE;
+}
+
+#endif

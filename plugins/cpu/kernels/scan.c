@@ -1,0 +1,331 @@
+/* cummax and cummin. Each element maps to a signed integer key, such that an element takes the lead
+ * exactly when its key is not below the leader's. So there is one set of loops for each width. */
+#include "move.h"
+
+/* A float's key is its magnitude, negated if it is negative, which makes the two zeros tie. A NaN
+ * has the top key, so it sticks until the next one. `flip` reverses the order, or centres an
+ * unsigned one. */
+typedef struct {
+  int64_t magnitude, is_float, infinity, flip;
+} ordering;
+
+typedef struct {
+  int64_t key, value, index;
+} leader;
+
+static const leader no_leader = {INT64_MIN, 0, 0};
+
+typedef struct {
+  const char *x;
+  char *out;
+  char *indices;
+  int64_t first; /* the position along the axis */
+  int64_t count;
+  int64_t stride; /* in elements */
+} stretch;
+
+typedef struct {
+  int64_t (*key_at)(const ordering *order, const char *x);
+  /* How many leading elements, in whole cache lines, are all below `key`. */
+  int64_t (*count_below)(const ordering *order, const char *x, int64_t count, int64_t key);
+  /* The position of the last element with the greatest key. */
+  int64_t (*find_leader)(const ordering *order, const char *x, int64_t count);
+  /* Scans along the axis, one element at a time. */
+  void (*walk)(const ordering *order, leader *best, const stretch *part, int64_t index_size);
+  /* Takes a row of columns one step along the axis: `out` and `indices` hold their leaders. */
+  void (*advance)(const ordering *order, const stretch *part, int64_t index_size);
+} scan_loops;
+
+#define BITS 8
+#include "scan_typed.h"
+#define BITS 16
+#include "scan_typed.h"
+#define BITS 32
+#include "scan_typed.h"
+#define BITS 64
+#include "scan_typed.h"
+
+enum {
+  PIECE = SINK_PIECE / 8, /* elements that go to the sinks at once */
+  SHORT_LINE = 64,
+  FEW_COLUMNS = 8,
+  STRIP = 1024, /* the most columns that advance together */
+  BLOCK_BYTES =
+      128 << 10 /* of a line that threads share; it is read twice, so it must stay cached */
+};
+
+typedef struct {
+  const char *x;
+  char *out;
+  char *indices;
+  axis_split shape;
+  int64_t size, index_size;
+  ordering order;
+  const scan_loops *loops;
+  bool streams;
+  int64_t part;  /* elements in a block, or columns in a strip */
+  int64_t parts; /* in one line or one row */
+  _Atomic int64_t *block_leaders;
+} scan_job;
+
+typedef struct {
+  sink values, indices;
+} outputs;
+
+static void outputs_open(outputs *to, const scan_job *job, int64_t element) {
+  sink_open(&to->values, job->out + element * job->size, job->streams);
+  sink_open(&to->indices, job->indices + element * job->index_size, job->streams);
+}
+
+static void outputs_commit(outputs *to, const scan_job *job, int64_t count) {
+  sink_commit(&to->values, count * job->size);
+  sink_commit(&to->indices, count * job->index_size);
+}
+
+static void outputs_close(outputs *to) {
+  sink_close(&to->values);
+  sink_close(&to->indices);
+}
+
+static pattern pattern_of_integer(int64_t value, int64_t size) {
+  const uint64_t mask = UINT64_MAX >> (64 - 8 * size);
+  uint64_t word = (uint64_t)value & mask;
+  for (int64_t bits = 8 * size; bits < 64; bits *= 2) {
+    word |= word << bits;
+  }
+  return (pattern){{word, word}};
+}
+
+static void repeat_leader(outputs *to, const scan_job *job, const leader *best, int64_t count) {
+  sink_fill(&to->values, pattern_of_integer(best->value, job->size), count * job->size);
+  sink_fill(&to->indices, pattern_of_integer(best->index, job->index_size),
+            count * job->index_size);
+}
+
+/* New leaders are rare in most data, and between them the outputs are plain fills. */
+static void scan_line(outputs *to, const scan_job *job, const char *line, int64_t first,
+                      int64_t end, leader best) {
+  const int64_t step = max64(LINE / job->size, 16);
+  while (first < end) {
+    const char *x = line + first * job->size;
+    const int64_t most = min64(PIECE, end - first);
+    const int64_t quiet =
+        best.key == INT64_MIN ? 0 : job->loops->count_below(&job->order, x, most, best.key);
+    if (quiet) {
+      prefetch(x, 2048, quiet * job->size);
+      repeat_leader(to, job, &best, quiet);
+      first += quiet;
+    }
+    if (quiet < most) {
+      const stretch part = {x + quiet * job->size,      sink_reserve(&to->values),
+                            sink_reserve(&to->indices), first,
+                            min64(step, end - first),   1};
+      job->loops->walk(&job->order, &best, &part, job->index_size);
+      outputs_commit(to, job, part.count);
+      first += part.count;
+    }
+  }
+}
+
+static void scan_whole_lines(const void *argument, int64_t begin, int64_t end) {
+  const scan_job *job = argument;
+  const int64_t extent = job->shape.extent;
+  outputs to;
+  outputs_open(&to, job, begin * extent);
+  for (int64_t line = begin; line < end; line++) {
+    scan_line(&to, job, job->x + line * extent * job->size, 0, extent, no_leader);
+  }
+  outputs_close(&to);
+}
+
+/* Threads share a long line in blocks, and read it from memory once. Each finds its block's leader,
+ * posts it, and looks back over the earlier blocks' posts until one covers the line's start. It
+ * works out a missing post itself, so no thread ever waits for another. */
+enum { POSTED = 1, FROM_START = 2, POST_SHIFT = 2 };
+
+static leader leader_at(const scan_job *job, const char *line, int64_t index) {
+  const char *x = line + index * job->size;
+  return (leader){job->loops->key_at(&job->order, x), (int64_t)pattern_of(x, job->size).words[0],
+                  index};
+}
+
+static int64_t post_for_block(const scan_job *job, const char *line, int64_t block) {
+  const int64_t first = block * job->part;
+  const int64_t index =
+      first + job->loops->find_leader(&job->order, line + first * job->size,
+                                      min64(job->part, job->shape.extent - first));
+  return index << POST_SHIFT | POSTED;
+}
+
+static leader look_back(const scan_job *job, const char *line, _Atomic int64_t *posts,
+                        int64_t block) {
+  leader best = no_leader;
+  for (int64_t earlier = block - 1, post = 0; earlier >= 0 && !(post & FROM_START); earlier--) {
+    post = atomic_load(&posts[earlier]);
+    post = post ? post : post_for_block(job, line, earlier);
+    const leader found = leader_at(job, line, post >> POST_SHIFT);
+    if (earlier == block - 1 || found.key > best.key) {
+      best = found;
+    }
+  }
+  return best;
+}
+
+static void scan_blocks(const void *argument, int64_t begin, int64_t end) {
+  const scan_job *job = argument;
+  for (int64_t item = begin; item < end; item++) {
+    const int64_t block = item % job->parts;
+    const int64_t start = item / job->parts * job->shape.extent;
+    const char *line = job->x + start * job->size;
+    _Atomic int64_t *posts = job->block_leaders + item - block;
+
+    const int64_t post = post_for_block(job, line, block);
+    atomic_store(&posts[block], post);
+    const leader own = leader_at(job, line, post >> POST_SHIFT);
+    const leader before = look_back(job, line, posts, block);
+    const bool overtakes = own.key >= before.key;
+    atomic_store(&posts[block],
+                 (overtakes ? own.index : before.index) << POST_SHIFT | POSTED | FROM_START);
+
+    const int64_t first = block * job->part;
+    const int64_t last = min64(first + job->part, job->shape.extent);
+    outputs to;
+    outputs_open(&to, job, start + first);
+    if (overtakes) {
+      scan_line(&to, job, line, first, last, before);
+    } else {
+      repeat_leader(&to, job, &before, last - first);
+    }
+    outputs_close(&to);
+  }
+}
+
+/* For lines too short, or columns too few, to fill a vector. */
+static void scan_narrow(const void *argument, int64_t begin, int64_t end) {
+  const scan_job *job = argument;
+  const int64_t extent = job->shape.extent;
+  const int64_t inner = job->shape.inner;
+  const int64_t tile = PIECE / inner;
+  outputs to;
+  outputs_open(&to, job, begin * extent * inner);
+  leader best[FEW_COLUMNS];
+  for (int64_t slab = begin; slab < end; slab++) {
+    for (int64_t row = 0; row < extent; row += tile) {
+      stretch part = {job->x + (slab * extent + row) * inner * job->size,
+                      sink_reserve(&to.values),
+                      sink_reserve(&to.indices),
+                      row,
+                      min64(tile, extent - row),
+                      inner};
+      for (int64_t column = 0; column < inner; column++) {
+        if (row == 0) {
+          best[column] = no_leader;
+        }
+        job->loops->walk(&job->order, &best[column], &part, job->index_size);
+        part.x += job->size;
+        part.out += job->size;
+        part.indices += job->index_size;
+      }
+      outputs_commit(&to, job, part.count * inner);
+    }
+  }
+  outputs_close(&to);
+}
+
+static void scan_strips(const void *argument, int64_t begin, int64_t end) {
+  const scan_job *job = argument;
+  const int64_t size = job->size;
+  const int64_t index_size = job->index_size;
+  const int64_t inner = job->shape.inner;
+  _Alignas(LINE) char values[STRIP * 8];
+  _Alignas(LINE) char indices[STRIP * 8];
+  outputs to;
+  outputs_open(&to, job, 0);
+  for (int64_t item = begin; item < end; item++) {
+    const int64_t column = item % job->parts * job->part;
+    const int64_t width = min64(job->part, inner - column);
+    int64_t start = item / job->parts * job->shape.extent * inner + column;
+    memcpy(values, job->x + start * size, (size_t)(width * size));
+    memset(indices, 0, (size_t)(width * index_size));
+    for (int64_t row = 0; row < job->shape.extent; row++, start += inner) {
+      sink_seek(&to.values, job->out + start * size);
+      sink_seek(&to.indices, job->indices + start * index_size);
+      for (int64_t i = 0; i < width; i += PIECE) {
+        const stretch part = {job->x + (start + i) * size, values + i * size,
+                              indices + i * index_size,    row,
+                              min64(PIECE, width - i),     1};
+        prefetch(part.x, inner * size, part.count * size);
+        job->loops->advance(&job->order, &part, index_size);
+        sink_copy(&to.values, part.out, part.count * size);
+        sink_copy(&to.indices, part.indices, part.count * index_size);
+      }
+    }
+  }
+  outputs_close(&to);
+}
+
+static ordering ordering_of(tenon_dtype dtype, bool minimum) {
+  const int64_t top = INT64_MAX >> (64 - tenon_dtype_bits(dtype));
+  const int64_t flip = minimum ? -1 : 0;
+  switch (dtype) {
+  case TENON_FLOAT16: return (ordering){top, -1, 0x7c00, flip};
+  case TENON_BFLOAT16: return (ordering){top, -1, 0x7f80, flip};
+  case TENON_FLOAT32: return (ordering){top, -1, 0x7f800000, flip};
+  case TENON_FLOAT64: return (ordering){top, -1, 0x7ff0000000000000, flip};
+  case TENON_BOOL:
+  case TENON_UINT8: return (ordering){-1, 0, top, flip ^ INT8_MIN};
+  default: return (ordering){-1, 0, top, flip};
+  }
+}
+
+static tenon_status scan_shared_lines(tenon_context *ctx, scan_job *job, int64_t traffic) {
+  cpu_device *device = ctx->plugin_state;
+  job->part = BLOCK_BYTES / job->size;
+  job->parts = divide_up(job->shape.extent, job->part);
+  const int64_t blocks = job->shape.outer * job->parts;
+  const size_t bytes = (size_t)blocks * sizeof *job->block_leaders;
+  void *posts = NULL;
+  const tenon_status status = ctx->host->host_scratch(ctx, bytes, &posts);
+  if (status == TENON_OK) {
+    job->block_leaders = memset(posts, 0, bytes);
+    cpu_threads_run_each(&device->threads, traffic, blocks, scan_blocks, job);
+  }
+  return status;
+}
+
+static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out,
+                         bool minimum) {
+  static const scan_loops *const loops[] = {
+      [1] = &loops_8, [2] = &loops_16, [4] = &loops_32, [8] = &loops_64};
+  cpu_device *device = ctx->plugin_state;
+  const tenon_view *x = in[TENON_SCAN_X].as.tensor;
+  const tenon_view *indices = out[1].as.tensor;
+  const int64_t traffic = 2 * bytes_of(x) + bytes_of(indices);
+  const int64_t threads = cpu_threads_for(&device->threads, traffic);
+  scan_job job = {.x = data_of(x),
+                  .out = data_of(out[0].as.tensor),
+                  .indices = data_of(indices),
+                  .shape = split_at(x, in[TENON_SCAN_AXIS].as.integer),
+                  .size = size_of(x),
+                  .index_size = size_of(indices),
+                  .order = ordering_of(x->dtype, minimum),
+                  .loops = loops[size_of(x)],
+                  .streams = should_stream(device, traffic)};
+  const axis_split shape = job.shape;
+  if (shape.inner > FEW_COLUMNS) {
+    job.part = strip_width(shape, threads, STRIP);
+    job.parts = divide_up(shape.inner, job.part);
+    cpu_threads_run(&device->threads, traffic, shape.outer * job.parts, scan_strips, &job);
+  } else if (shape.inner > 1 || shape.extent < SHORT_LINE) {
+    cpu_threads_run(&device->threads, traffic, shape.outer, scan_narrow, &job);
+  } else if (threads > 1 && shape.outer < 8 * threads && shape.extent * job.size > BLOCK_BYTES) {
+    return scan_shared_lines(ctx, &job, traffic);
+  } else {
+    cpu_threads_run(&device->threads, traffic, shape.outer, scan_whole_lines, &job);
+  }
+  return TENON_OK;
+}
+
+KERNEL(cummax) { return scan(ctx, in, out, false); }
+
+KERNEL(cummin) { return scan(ctx, in, out, true); }

@@ -1,0 +1,137 @@
+/* Included once for each BITS: the loops of cummax and cummin over elements of that width. */
+#define TYPED(name) JOIN(name, BITS)
+#define ELEMENT TYPED(element)
+#define LANES TYPED(lanes)
+#define TOP_KEY JOIN(JOIN_BITS(INT, BITS), MAX)
+
+typedef JOIN(JOIN_BITS(int, BITS), t) ELEMENT;
+typedef ELEMENT LANES __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE ELEMENT TYPED(key)(ordering order, ELEMENT x) {
+  const ELEMENT magnitude = x & (ELEMENT)order.magnitude;
+  const ELEMENT negative = (ELEMENT)(x >> (BITS - 1)) & (ELEMENT)order.is_float;
+  const ELEMENT key = (ELEMENT)((magnitude ^ negative) - negative) ^ (ELEMENT)order.flip;
+  return magnitude > (ELEMENT)order.infinity ? TOP_KEY : key;
+}
+
+static int64_t TYPED(key_at)(const ordering *order, const char *x) {
+  return TYPED(key)(*order, *(const ELEMENT *)x);
+}
+
+static int64_t TYPED(count_below)(const ordering *order, const char *x, int64_t count,
+                                  int64_t key) {
+  enum { STEP = LINE / sizeof(ELEMENT) };
+  const ordering o = *order;
+  int64_t done = 0;
+  for (; done + STEP <= count; done += STEP) {
+    LANES reached = {0};
+#pragma GCC unroll 4
+    for (int i = 0; i < LINE; i += VECTOR_BYTES) {
+      const LANES value = (LANES)vec_load(x + done * sizeof(ELEMENT) + i);
+      const LANES magnitude = value & (ELEMENT)o.magnitude;
+      const LANES negative = (value < 0) & (ELEMENT)o.is_float;
+      const LANES keys = ((magnitude ^ negative) - negative) ^ (ELEMENT)o.flip;
+      reached |= (keys >= (ELEMENT)key) | (magnitude > (ELEMENT)o.infinity);
+    }
+    if (vec_any((vec)reached)) {
+      break;
+    }
+  }
+  return done;
+}
+
+static int64_t TYPED(find_leader)(const ordering *order, const char *data, int64_t count) {
+  enum { STRETCH = 1024 / sizeof(ELEMENT) };
+  const ordering o = *order;
+  const ELEMENT *x = (const ELEMENT *)data;
+  ELEMENT best = -TOP_KEY - 1;
+  int64_t after = 0;
+  for (int64_t first = 0; first < count; first += STRETCH) {
+    const int64_t end = min64(first + STRETCH, count);
+    ELEMENT top = -TOP_KEY - 1;
+    VECTOR_REDUCE(max, top)
+    for (int64_t i = first; i < end; i++) {
+      const ELEMENT key = TYPED(key)(o, x[i]);
+      top = key > top ? key : top;
+    }
+    if (top >= best) {
+      best = top;
+      after = end;
+    }
+  }
+  /* The bound matters only if another thread is changing the input. */
+  while (after > 1 && TYPED(key)(o, x[after - 1]) != best) {
+    after--;
+  }
+  return after - 1;
+}
+
+INLINE void TYPED(walk_as)(ordering order, leader *best, const stretch *part, bool wide) {
+  const ELEMENT *x = (const ELEMENT *)part->x;
+  ELEMENT *out = (ELEMENT *)part->out;
+  char *indices = part->indices;
+  const int64_t stride = part->stride;
+  const int64_t end = part->first + part->count;
+  int64_t key = best->key;
+  int64_t value = best->value;
+  int64_t index = best->index;
+  for (int64_t position = part->first, i = 0; position < end; position++, i += stride) {
+    const int64_t next = TYPED(key)(order, x[i]);
+    /* Masks and not branches, which data near its running maximum would defeat. */
+    const int64_t keep = -(int64_t)(next < key);
+    key = max64(key, next);
+    value = (value & keep) | (x[i] & ~keep);
+    index = (index & keep) | (position & ~keep);
+    out[i] = (ELEMENT)value;
+    if (wide) {
+      ((int64_t *)indices)[i] = index;
+    } else {
+      ((int32_t *)indices)[i] = (int32_t)index;
+    }
+  }
+  *best = (leader){key, value, index};
+}
+
+static void TYPED(walk)(const ordering *order, leader *best, const stretch *part,
+                        int64_t index_size) {
+  if (index_size == 8) {
+    TYPED(walk_as)(*order, best, part, true);
+  } else {
+    TYPED(walk_as)(*order, best, part, false);
+  }
+}
+
+INLINE void TYPED(advance_as)(ordering order, const stretch *part, bool wide) {
+  const ELEMENT *x = (const ELEMENT *)part->x;
+  ELEMENT *values = (ELEMENT *)part->out;
+  char *indices = part->indices;
+  const int64_t row = part->first;
+  const int64_t count = part->count;
+  VECTOR_LOOP
+  for (int64_t i = 0; i < count; i++) {
+    const ELEMENT keep = -(ELEMENT)(TYPED(key)(order, x[i]) < TYPED(key)(order, values[i]));
+    values[i] = (values[i] & keep) | (x[i] & ~keep);
+    if (wide) {
+      ((int64_t *)indices)[i] = (((int64_t *)indices)[i] & keep) | (row & ~(int64_t)keep);
+    } else {
+      ((int32_t *)indices)[i] = (((int32_t *)indices)[i] & keep) | ((int32_t)row & ~(int32_t)keep);
+    }
+  }
+}
+
+static void TYPED(advance)(const ordering *order, const stretch *part, int64_t index_size) {
+  if (index_size == 8) {
+    TYPED(advance_as)(*order, part, true);
+  } else {
+    TYPED(advance_as)(*order, part, false);
+  }
+}
+
+static const scan_loops TYPED(loops) = {TYPED(key_at), TYPED(count_below), TYPED(find_leader),
+                                        TYPED(walk), TYPED(advance)};
+
+#undef TOP_KEY
+#undef LANES
+#undef ELEMENT
+#undef TYPED
+#undef BITS

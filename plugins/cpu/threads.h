@@ -1,0 +1,36 @@
+/* Spreads a kernel's work over a pool of threads that starts on first need. */
+#ifndef TENON_CPU_THREADS_H
+#define TENON_CPU_THREADS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { CPU_MAX_THREADS = 1024 };
+
+/* Start with all zeros but `count`. */
+typedef struct {
+  int count;
+  atomic_uint holder;  /* the fork generation of the call that is using the pool, or 0 */
+  unsigned generation; /* the one in which the pool was made, or 0 */
+  struct pthreadpool *pool;
+} cpu_threads;
+
+typedef void (*cpu_task)(const void *job, int64_t begin, int64_t end);
+
+/* How many threads are worth waking for a call that reads and writes this many bytes. Waking one
+ * takes about as long as moving a megabyte within the cache. */
+static inline int cpu_threads_for(const cpu_threads *threads, uint64_t traffic) {
+  return traffic < (3U << 20) ? 1 : threads->count;
+}
+
+/* Runs `task` over ranges that cover [0, count), in the default floating-point mode. Ranges start
+ * in ascending order. Where they are cut depends on the threads, so a task's results must not.
+ * While another call has the pool, the calling thread does all the work. */
+void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
+                     const void *job);
+/* The same, but threads take one item at a time. */
+void cpu_threads_run_each(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
+                          const void *job);
+void cpu_threads_stop(cpu_threads *threads);
+
+#endif
