@@ -1,0 +1,31 @@
+/* An open device: its context, its memory and its programs. */
+#ifndef OPENCL_DEVICE_H
+#define OPENCL_DEVICE_H
+
+#include <pthread.h>
+#include <tenon/ext_opencl.h>
+
+#include "discovery.h"
+#include "sources.h"
+
+typedef struct opencl_device {
+  const opencl_api *api;
+  const opencl_traits *traits;
+  cl_context context;
+  cl_command_queue allocation_queue; /* never waits behind a stream's work */
+  tenon_opencl_extension extension;
+  pthread_mutex_t building; /* guards `programs` */
+  cl_program programs[PROGRAM_COUNT][UNIT_COUNT];
+} opencl_device;
+
+tenon_status opencl_open_device(tenon_context *ctx);
+void opencl_close_device(tenon_context *ctx);
+const void *opencl_get_extension(tenon_context *ctx, const char *name);
+tenon_status opencl_allocate(tenon_context *ctx, uint64_t bytes, void **out_handle);
+void opencl_deallocate(tenon_context *ctx, void *handle, uint64_t bytes);
+
+static inline const opencl_traits *opencl_traits_of(const tenon_context *ctx) {
+  return ((const opencl_device *)ctx->device_state)->traits;
+}
+
+#endif

@@ -1,0 +1,111 @@
+/* Starts every program. The host defines:
+ *
+ *   WIDE    1 for the CPU style, where a lone work-item takes a long stretch of memory in vectors;
+ *           0 for the GPU style, where neighbouring work-items take neighbouring units
+ *   GROUP   the largest work-group that it will launch
+ *   BITS    the width of a unit
+ *   FORMAT  how a unit is summed: see sums.cl
+ *   FP64    whether doubles may be used */
+
+#if FP64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#pragma OPENCL FP_CONTRACT OFF
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+
+#if BITS == 8
+#define SIGNED char
+#elif BITS == 16
+#define SIGNED short
+#elif BITS == 32
+#define SIGNED int
+#else
+#define SIGNED long
+#endif
+#define UNIT JOIN(u, SIGNED)
+
+#define LANES 16
+typedef UNIT unit;
+typedef JOIN(UNIT, LANES) unit_lanes;
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* A place in device memory is two arguments, as a sub-buffer would need an aligned offset. */
+#define BUFFER(name) global uchar *name##_base, long name##_offset
+#define AT(type, name) ((global type *)(name##_base + name##_offset))
+
+/* Shares tasks among however many work-items the host launched. */
+#if WIDE
+#define KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+#define FOR_EACH_TASK(task, count)                                                                 \
+  for (long share_ = pieces(count, get_global_size(0)), task = share_ * get_global_id(0),          \
+            end_ = least(task + share_, count);                                                    \
+       task < end_; task++)
+#else
+#define KERNEL kernel
+#define FOR_EACH_TASK(task, count)                                                                 \
+  for (long task = get_global_id(0), end_ = (count); task < end_; task += get_global_size(0))
+#endif
+
+/* Elements for each work-item of a group's tile. Odd, so that they fall in different banks. */
+#define ITEMS 5
+
+INLINE long least(long a, long b) { return a < b ? a : b; }
+INLINE long most(long a, long b) { return a > b ? a : b; }
+
+/* Neither is negative. GPUs have no 64-bit divider, so the usual case avoids it. */
+INLINE long quotient(long a, long b) { return (a | b) >> 32 ? a / b : (long)((uint)a / (uint)b); }
+
+INLINE long pieces(long total, long piece) { return quotient(total + piece - 1, piece); }
+
+/* Takes the innermost coordinate off a row-major position. */
+INLINE long peel(long *position, long extent) {
+  const long whole = *position;
+  *position = quotient(whole, extent);
+  return whole - *position * extent;
+}
+
+INLINE long load_index(global const uchar *indices, long at, long is_long) {
+  return is_long ? ((global const long *)indices)[at] : ((global const int *)indices)[at];
+}
+
+INLINE void report_index(global fault_record *fault, long source, long value, long limit) {
+  if (atomic_cmpxchg((volatile global int *)&fault->claimed, 0, 1) == 0) {
+    fault->source = source;
+    fault->value = value;
+    fault->limit = limit;
+  }
+}
+
+INLINE void copy_run(global unit *to, global const unit *from, long count) {
+  if (WIDE && count >= LANES) {
+    for (long i = 0; i < count - LANES; i += LANES) {
+      vstore16(vload16(0, from + i), 0, to + i);
+    }
+    vstore16(vload16(0, from + count - LANES), 0, to + count - LANES);
+  } else {
+    for (long i = 0; i < count; i++) {
+      to[i] = from[i];
+    }
+  }
+}
+
+/* Only a 64-bit unit can be half of an element, and then `position` says which half. */
+INLINE unit pattern_unit(fill_pattern pattern, long position) {
+  return (unit)(BITS == 64 && (position & 1) ? pattern.high : pattern.low);
+}
+
+INLINE void fill_run(global unit *base, long begin, long end, fill_pattern pattern) {
+  if (WIDE && end - begin >= LANES) {
+    unit_lanes lanes = (unit_lanes)(pattern_unit(pattern, begin));
+    lanes.odd = pattern_unit(pattern, begin + 1);
+    for (; begin + LANES <= end; begin += LANES) {
+      vstore16(lanes, 0, base + begin);
+    }
+  }
+  for (; begin < end; begin++) {
+    base[begin] = pattern_unit(pattern, begin);
+  }
+}

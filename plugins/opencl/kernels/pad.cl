@@ -1,0 +1,111 @@
+/* pad3d, and its gradient in constant mode, which is a pad by the opposite amounts. */
+
+/* The input position that an output position reads, or -1 for the pad value. */
+INLINE long source_of(pad_axis axis, long mode, long position) {
+  long i = position - axis.lead;
+  const long n = axis.extent;
+  if (i >= 0 && i < n) {
+    return i;
+  }
+  if (mode == PAD_CONSTANT) {
+    return -1;
+  }
+  if (mode == PAD_REFLECT) {
+    return i < 0 ? -i : 2 * (n - 1) - i;
+  }
+  if (mode == PAD_REPLICATE) {
+    return i < 0 ? 0 : n - 1;
+  }
+  /* The host has brought a circular lead within one turn. */
+  i += i < 0 ? n : -n;
+  return i < n ? i : peel(&i, n);
+}
+
+/* The input row that an output row reads, or -1. */
+INLINE long source_row(const pad_params *p, long outer, long d, long h) {
+  const long from_d = source_of(p->d, p->mode, d);
+  const long from_h = source_of(p->h, p->mode, h);
+  return (from_d | from_h) < 0 ? -1 : (outer * p->d.extent + from_d) * p->h.extent + from_h;
+}
+
+#if WIDE
+
+/* Units `begin` to `end` of an output row, all outside the stretch that is copied straight. */
+INLINE void pad_border(const pad_params *p, global unit *to, global const unit *from, long begin,
+                       long end) {
+  if (p->mode == PAD_CONSTANT) {
+    fill_run(to, begin, end, p->pattern);
+  } else if (p->cell == 1) {
+    for (; begin < end; begin++) {
+      to[begin] = from[source_of(p->w, p->mode, begin)];
+    }
+  } else {
+    for (long w = quotient(begin, p->cell); begin < end; w++) {
+      const long stop = least((w + 1) * p->cell, end);
+      const long shift = (source_of(p->w, p->mode, w) - w) * p->cell;
+      copy_run(to + begin, from + (begin + shift), stop - begin);
+      begin = stop;
+    }
+  }
+}
+
+/* A task is a span of the output, which may begin and end inside a row. */
+KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
+  const long width = p.w.padded * p.cell;
+  const long total = p.outer * p.d.padded * p.h.padded * width;
+  const long first_cell = least(most(p.w.lead, 0), p.w.padded);
+  const long straight_begin = first_cell * p.cell;
+  const long straight_end = least(most(p.w.lead + p.w.extent, 0), p.w.padded) * p.cell;
+  const long shift =
+      straight_begin < straight_end ? (first_cell - p.w.lead) * p.cell - straight_begin : 0;
+  FOR_EACH_TASK(task, pieces(total, p.span)) {
+    long outer = task * p.span;
+    long left = least(p.span, total - outer);
+    long begin = peel(&outer, width);
+    global unit *to = AT(unit, out) + outer * width;
+    long h = peel(&outer, p.h.padded);
+    long d = peel(&outer, p.d.padded);
+    while (left > 0) {
+      const long end = least(width, begin + left);
+      const long row = source_row(&p, outer, d, h);
+      if (row < 0) {
+        fill_run(to, begin, end, p.pattern);
+      } else {
+        global const unit *from = AT(unit, x) + row * p.w.extent * p.cell;
+        const long low = least(most(straight_begin, begin), end);
+        const long high = least(most(straight_end, low), end);
+        pad_border(&p, to, from, begin, low);
+        copy_run(to + low, from + (low + shift), high - low);
+        pad_border(&p, to, from, high, end);
+      }
+      left -= end - begin;
+      begin = 0;
+      to += width;
+      if (++h == p.h.padded) {
+        h = 0;
+        if (++d == p.d.padded) {
+          d = 0;
+          outer++;
+        }
+      }
+    }
+  }
+}
+
+#else
+
+KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
+  FOR_EACH_TASK(task, p.outer * p.d.padded * p.h.padded * p.w.padded * p.cell) {
+    long outer = task;
+    const long part = peel(&outer, p.cell);
+    const long w = source_of(p.w, p.mode, peel(&outer, p.w.padded));
+    const long h = peel(&outer, p.h.padded);
+    const long d = peel(&outer, p.d.padded);
+    const long row = source_row(&p, outer, d, h);
+    global unit *to = AT(unit, out) + task;
+    *to = (row | w) < 0 ? pattern_unit(p.pattern, part)
+                        : AT(unit, x)[(row * p.w.extent + w) * p.cell + part];
+  }
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* The last argument of each kernel. The host and the device both compile this file, and every
+ * field has 64 bits so that they agree on the layout. Sizes count units unless they say otherwise:
+ * a unit is the scalar type that the program was built for. */
+#ifndef OPENCL_PARAMS_H
+#define OPENCL_PARAMS_H
+
+#ifdef __OPENCL_C_VERSION__
+typedef long int64_t;
+#else
+#include <stdint.h>
+#endif
+
+enum {
+  STRIDED_RANK = 10, /* a tensor's axes, and one for the units of an element */
+  STACK_SLOTS = 16,  /* tensors in one launch: a device may allow only 1,024 bytes of arguments */
+  COLUMN_TILE = 1024 /* the most columns that one wide work-item carries down an axis */
+};
+
+/* The first bad index that a stream's kernels met. `claimed` is set through its first 32 bits. */
+typedef struct {
+  int64_t claimed, source, value, limit;
+} fault_record;
+
+/* Sixteen bytes that repeat. */
+typedef struct {
+  int64_t low, high;
+} fill_pattern;
+
+/* Bytes `begin` to `end` of a buffer; the pattern starts at each multiple of 16. */
+typedef struct {
+  int64_t begin, end, span;
+  fill_pattern pattern;
+} fill_params;
+
+/* Axis 0 is the innermost, and a task copies `span` units along it. */
+typedef struct {
+  int64_t rank, rows, span;
+  int64_t shape[STRIDED_RANK], to_strides[STRIDED_RANK], from_strides[STRIDED_RANK];
+} strided_params;
+
+/* The stacked tensor is [rows, slices, run], and slot k holds slice places[k]. */
+typedef struct {
+  int64_t rows, slices, run, span, used, unstack;
+  int64_t places[STACK_SLOTS];
+} stack_params;
+
+/* Row k of the output is row ids[k] of the table, or row k if `same_row` is set. */
+typedef struct {
+  int64_t count, width, height, padding, span, long_ids, same_row, source;
+} gather_params;
+
+enum { PAD_CONSTANT, PAD_REFLECT, PAD_REPLICATE, PAD_CIRCULAR };
+
+/* Positions `plain_begin` to `plain_end` of the input are each read once, from `lead` further on.
+ */
+typedef struct {
+  int64_t extent, padded, lead, plain_begin, plain_end;
+} pad_axis;
+
+/* The input is [outer, d, h, w, cell]. */
+typedef struct {
+  int64_t outer, cell, mode, span;
+  pad_axis d, h, w;
+  fill_pattern pattern;
+} pad_params;
+
+/* A tensor as [outer, extent, columns], cut into `chunks` along the axis and `tiles` across it. */
+typedef struct {
+  int64_t outer, extent, columns, chunk, chunks, tile, tiles, long_indices, phase;
+} scan_plan;
+
+enum { SCAN_REDUCE, SCAN_WRITE };
+
+/* The last three turn an element's bits into its key: see scan_order.cl. */
+typedef struct {
+  scan_plan plan;
+  int64_t float_mask, flip, infinity;
+} scan_params;
+
+enum { SCAN_GRAD_ADD, SCAN_GRAD_SETTLE, SCAN_GRAD_NARROW };
+
+/* What a chunk of one column owes to positions outside it: see scan_runs.cl. */
+enum { SCAN_DEBT_BYTES = 16 };
+
+/* `index_shift` is 1 for a complex dtype, where two columns share an index. */
+typedef struct {
+  scan_plan plan;
+  int64_t index_shift, source;
+} scan_grad_params;
+
+/* With `update`, group g is scaled and taken from its row; without, it is stored as row g. The rate
+ * holds the bits of the program's `precise` type. */
+typedef struct {
+  int64_t groups, width, span, update, is_complex, rate_real, rate_imaginary;
+} sparse_params;
+
+#endif

@@ -1,0 +1,147 @@
+/* Scans in which a work-item walks down its own columns. */
+
+typedef struct {
+  global const key *x;
+  global key *out;
+  global uchar *indices;
+} scan_memory;
+
+typedef struct {
+  key bits, rank;
+  long at;
+} winner;
+
+INLINE void challenge(const scan_params *p, winner *best, key bits, long at) {
+  const key rank = key_of(p, bits);
+  const bool wins = rank >= best->rank;
+  best->bits = wins ? bits : best->bits;
+  best->at = wins ? at : best->at;
+  best->rank = wins ? rank : best->rank;
+}
+
+/* What one column of the task starts from. */
+INLINE winner carried_in(const scan_params *p, scan_memory m, global const long *partials,
+                         scan_task task, long column) {
+  winner best = {0, KEY_MIN, 0};
+  for (long back = p->plan.phase == SCAN_WRITE ? task.chunk : 0; back > 0; back--) {
+    const long at = partials[task.slot + column - back * p->plan.columns];
+    challenge(p, &best, m.x[task.origin + column + at * p->plan.columns], at);
+  }
+  return best;
+}
+
+INLINE void advance(const scan_params *p, scan_memory m, winner *best, long place, long at) {
+  challenge(p, best, m.x[place], at);
+  if (p->plan.phase == SCAN_WRITE) {
+    m.out[place] = best->bits;
+    store_index(p, m.indices, place, best->at);
+  }
+}
+
+#if WIDE
+
+typedef JOIN(SIGNED, LANES) key_lanes;
+
+INLINE key_lanes keys_of(const scan_params *p, key_lanes bits) {
+  const key_lanes negative = bits >> (BITS - 1) & (key)p->float_mask;
+  const key_lanes ordered = ((bits ^ (negative & KEY_MAX)) - negative) ^ (key)p->flip;
+  return (bits & KEY_MAX) > (key)p->infinity ? (key_lanes)(KEY_MAX) : ordered;
+}
+
+INLINE void store_lanes(const scan_params *p, scan_memory m, long place, key_lanes bits,
+                        long16 at) {
+  if (p->plan.phase == SCAN_WRITE) {
+    vstore16(bits, 0, m.out + place);
+    if (p->plan.long_indices) {
+      vstore16(at, 0, (global long *)m.indices + place);
+    } else {
+      vstore16(convert_int16(at), 0, (global int *)m.indices + place);
+    }
+  }
+}
+
+/* A contiguous line. Most vectors hold no new winner, and only repeat the last. */
+INLINE long scan_line(const scan_params *p, scan_memory m, scan_task task, winner best) {
+  for (long at = task.begin; at < task.end;) {
+    for (; at + LANES <= task.end; at += LANES) {
+      const key_lanes wins = keys_of(p, vload16(0, m.x + task.origin + at)) >= best.rank;
+      if (ANY_LANE(wins)) {
+        break;
+      }
+      store_lanes(p, m, task.origin + at, (key_lanes)(best.bits), (long16)(best.at));
+    }
+    for (const long stop = least(at + LANES, task.end); at < stop; at++) {
+      advance(p, m, &best, task.origin + at, at);
+    }
+  }
+  return best.at;
+}
+
+INLINE void scan_columns(const scan_params *p, scan_memory m, global long *partials,
+                         scan_task task) {
+  key bits[COLUMN_TILE], ranks[COLUMN_TILE];
+  long places[COLUMN_TILE];
+  for (long c = 0; c < task.width; c++) {
+    const winner best = carried_in(p, m, partials, task, c);
+    bits[c] = best.bits;
+    ranks[c] = best.rank;
+    places[c] = best.at;
+  }
+  for (long at = task.begin; at < task.end; at++) {
+    const long row = task.origin + at * p->plan.columns;
+    long c = 0;
+    for (; c + LANES <= task.width; c += LANES) {
+      const key_lanes fresh = vload16(0, m.x + row + c);
+      const key_lanes fresh_ranks = keys_of(p, fresh);
+      const key_lanes wins = fresh_ranks >= vload16(0, ranks + c);
+      if (ANY_LANE(wins)) {
+        vstore16(wins ? fresh : vload16(0, bits + c), 0, bits + c);
+        vstore16(wins ? fresh_ranks : vload16(0, ranks + c), 0, ranks + c);
+        vstore16(convert_long16(wins) ? (long16)(at) : vload16(0, places + c), 0, places + c);
+      }
+      store_lanes(p, m, row + c, vload16(0, bits + c), vload16(0, places + c));
+    }
+    for (; c < task.width; c++) {
+      winner best = {bits[c], ranks[c], places[c]};
+      advance(p, m, &best, row + c, at);
+      bits[c] = best.bits;
+      ranks[c] = best.rank;
+      places[c] = best.at;
+    }
+  }
+  for (long c = 0; p->plan.phase == SCAN_REDUCE && c < task.width; c++) {
+    partials[task.slot + c] = places[c];
+  }
+}
+
+#else
+
+INLINE long scan_line(const scan_params *p, scan_memory m, scan_task task, winner best) {
+  for (long at = task.begin; at < task.end; at++) {
+    advance(p, m, &best, task.origin + at * p->plan.columns, at);
+  }
+  return best.at;
+}
+
+#endif
+
+KERNEL void scan(BUFFER(out), BUFFER(indices), BUFFER(x), BUFFER(partials), scan_params p) {
+  const scan_memory m = {AT(key, x), AT(key, out), AT(uchar, indices)};
+  global long *partials = AT(long, partials);
+  FOR_EACH_TASK(number, scan_task_count(p.plan)) {
+    const scan_task task = scan_task_at(p.plan, number);
+    if (p.plan.phase == SCAN_REDUCE && task.end == p.plan.extent) {
+      continue;
+    }
+#if WIDE
+    if (p.plan.columns > 1) {
+      scan_columns(&p, m, partials, task);
+      continue;
+    }
+#endif
+    const long at = scan_line(&p, m, task, carried_in(&p, m, partials, task, 0));
+    if (p.plan.phase == SCAN_REDUCE) {
+      partials[task.slot] = at;
+    }
+  }
+}

@@ -1,0 +1,139 @@
+/* Scan gradients in which a work-item walks down its own columns. */
+
+typedef struct {
+  long index;
+  total sum;
+} run;
+
+INLINE void extend(const scan_grad_params *p, run_memory m, scan_task task, long column,
+                   run *current, long place) {
+  const long index = index_at(p, m, place);
+  if (index != current->index) {
+    deposit(p, m, task, column, current->index, current->sum);
+    current->index = index;
+    current->sum = 0;
+  }
+  current->sum += load_term(m.terms + place);
+}
+
+#if WIDE
+
+INLINE long16 indices_at(const scan_grad_params *p, run_memory m, long place) {
+  if (p->plan.long_indices) {
+    return vload16(0, (global const long *)m.indices + place);
+  }
+  return convert_long16(vload16(0, (global const int *)m.indices + place));
+}
+
+#define ADD_HALVES(lanes) ((lanes).lo + (lanes).hi)
+
+/* A contiguous line. Most vectors only continue the current run. */
+INLINE void add_line(const scan_grad_params *p, run_memory m, scan_task task) {
+  const long end = task.origin + task.end;
+  long place = task.origin + task.begin;
+  run current = {index_at(p, m, place), 0};
+  while (place < end) {
+    total_lanes sums = 0;
+    for (; place + LANES <= end; place += LANES) {
+      const long16 changed = indices_at(p, m, place) != current.index;
+      if (ANY_LANE(changed)) {
+        break;
+      }
+      sums += load_terms(m.terms + place);
+    }
+    current.sum += ADD_HALVES(ADD_HALVES(ADD_HALVES(ADD_HALVES(sums))));
+    for (const long stop = least(place + LANES, end); place < stop; place++) {
+      extend(p, m, task, 0, &current, place);
+    }
+  }
+  deposit(p, m, task, 0, current.index, current.sum);
+}
+
+INLINE void add_columns(const scan_grad_params *p, run_memory m, scan_task task) {
+  long indices[COLUMN_TILE];
+  total sums[COLUMN_TILE];
+  const long lanes_end = p->index_shift ? 0 : task.width;
+  for (long c = 0; c < task.width; c++) {
+    indices[c] = index_at(p, m, task.origin + task.begin * p->plan.columns + c);
+    sums[c] = 0;
+  }
+  for (long at = task.begin; at < task.end; at++) {
+    const long row = task.origin + at * p->plan.columns;
+    for (long c = 0; c < task.width;) {
+      for (; c + LANES <= lanes_end; c += LANES) {
+        const long16 changed = indices_at(p, m, row + c) != vload16(0, indices + c);
+        if (ANY_LANE(changed)) {
+          break;
+        }
+        vstore16(vload16(0, sums + c) + load_terms(m.terms + row + c), 0, sums + c);
+      }
+      for (const long stop = least(c + LANES, task.width); c < stop; c++) {
+        run current = {indices[c], sums[c]};
+        extend(p, m, task, c, &current, row + c);
+        indices[c] = current.index;
+        sums[c] = current.sum;
+      }
+    }
+  }
+  for (long c = 0; c < task.width; c++) {
+    deposit(p, m, task, c, indices[c], sums[c]);
+  }
+}
+
+INLINE void add_task(const scan_grad_params *p, run_memory m, scan_task task) {
+  if (p->plan.columns == 1) {
+    add_line(p, m, task);
+  } else {
+    add_columns(p, m, task);
+  }
+}
+
+#else
+
+INLINE void add_task(const scan_grad_params *p, run_memory m, scan_task task) {
+  run current = {index_at(p, m, task.origin + task.begin * p->plan.columns), 0};
+  for (long at = task.begin; at < task.end; at++) {
+    extend(p, m, task, 0, &current, task.origin + at * p->plan.columns);
+  }
+  deposit(p, m, task, 0, current.index, current.sum);
+}
+
+#endif
+
+INLINE void settle(const scan_grad_params *p, run_memory m, long line) {
+  const long pitch = p->plan.columns, extent = p->plan.extent;
+  const long column = peel(&line, pitch);
+  const long origin = line * extent * pitch + column;
+  for (long chunk = 0; chunk < p->plan.chunks; chunk++) {
+    const long begin = chunk * p->plan.chunk, end = least(begin + p->plan.chunk, extent);
+    global const debt *owed = m.debts + (line * p->plan.chunks + chunk) * pitch + column;
+    const long first = index_at(p, m, origin + begin * pitch);
+    if (first >= 0 && first < extent) {
+      m.totals[origin + first * pitch] += owed->sum;
+    }
+    for (long at = owed->has_strays ? begin : end; at < end; at++) {
+      const long index = index_at(p, m, origin + at * pitch);
+      if (index != first && index >= 0 && index < extent && (index < begin || index >= end)) {
+        m.totals[origin + index * pitch] += load_term(m.terms + origin + at * pitch);
+      }
+    }
+  }
+}
+
+KERNEL void scan_grad(RUN_ARGUMENTS, scan_grad_params p) {
+  const run_memory m = RUN_MEMORY;
+  if (p.plan.phase == SCAN_GRAD_ADD) {
+    FOR_EACH_TASK(number, scan_task_count(p.plan)) {
+      add_task(&p, m, scan_task_at(p.plan, number));
+    }
+  } else if (p.plan.phase == SCAN_GRAD_SETTLE) {
+    FOR_EACH_TASK(line, p.plan.outer * p.plan.columns) { settle(&p, m, line); }
+  } else if (sizeof(total) != sizeof(unit)) {
+    const long count = p.plan.outer * p.plan.extent * p.plan.columns;
+    const long whole = WIDE ? count / LANES : 0;
+    FOR_EACH_TASK(i, whole) { store_totals(AT(unit, x_grad) + i * LANES, vload16(i, m.totals)); }
+    FOR_EACH_TASK(i, count - whole * LANES) {
+      store_total(AT(unit, x_grad) + whole * LANES + i, m.totals[whole * LANES + i]);
+    }
+  }
+}

@@ -1,0 +1,56 @@
+/* How units are added up. `total` is the type of a running sum, and `precise` that of an update. */
+
+#define INTEGER 0
+#define HALF 1
+#define BRAIN 2
+#define FLOAT 3
+
+#if FORMAT == INTEGER
+#define TOTAL UNIT
+#elif BITS == 64
+#define TOTAL double
+#else
+#define TOTAL float
+#endif
+typedef TOTAL total;
+typedef JOIN(TOTAL, LANES) total_lanes;
+
+#if FORMAT == HALF
+
+INLINE total load_term(global const unit *at) { return vload_half(0, (global const half *)at); }
+INLINE total_lanes load_terms(global const unit *at) {
+  return vload_half16(0, (global const half *)at);
+}
+INLINE void store_total(global unit *at, total sum) { vstore_half_rte(sum, 0, (global half *)at); }
+INLINE void store_totals(global unit *at, total_lanes sums) {
+  vstore_half16_rte(sums, 0, (global half *)at);
+}
+
+#elif FORMAT == BRAIN
+
+/* To nearest even, for one value or a vector. Rounding could carry a NaN's payload away. */
+#define ROUND_TO_BRAIN(bits)                                                                       \
+  (((bits)&0x7fffffffU) > 0x7f800000U ? (bits) >> 16 | 0x40U                                       \
+                                      : ((bits) + 0x7fffU + ((bits) >> 16 & 1U)) >> 16)
+
+INLINE total load_term(global const unit *at) { return as_float((uint)*at << 16); }
+INLINE total_lanes load_terms(global const unit *at) {
+  return as_float16(convert_uint16(vload16(0, at)) << 16);
+}
+INLINE void store_total(global unit *at, total sum) { *at = (unit)ROUND_TO_BRAIN(as_uint(sum)); }
+INLINE void store_totals(global unit *at, total_lanes sums) {
+  vstore16(convert_ushort16(ROUND_TO_BRAIN(as_uint16(sums))), 0, at);
+}
+
+#else
+
+INLINE total load_term(global const unit *at) { return *(global const total *)at; }
+INLINE total_lanes load_terms(global const unit *at) {
+  return vload16(0, (global const total *)at);
+}
+INLINE void store_total(global unit *at, total sum) { *(global total *)at = sum; }
+INLINE void store_totals(global unit *at, total_lanes sums) {
+  vstore16(sums, 0, (global total *)at);
+}
+
+#endif

@@ -1,0 +1,13 @@
+OPENCL_PLUGIN := $(PLUGIN_DIR)/libtenon_opencl.so
+OPENCL_OBJECTS := $(call objects,$(wildcard plugins/opencl/*.c plugins/opencl/ops/*.c))
+
+$(OPENCL_OBJECTS): INCLUDES += -Iplugins/opencl
+# The assembler embeds these, so the compiler's dependency list misses them.
+$(call objects,plugins/opencl/sources.c): $(wildcard plugins/opencl/kernels/*)
+$(eval $(call plugin,opencl,$(OPENCL_OBJECTS),-ldl))
+
+ifneq ($(call wanted,opencl),)
+NEEDS_build += opencl-c-headers:header=CL/cl.h
+NEEDS_demo += ocl-icd-libopencl1:library=libOpenCL.so.1 \
+  'pocl-opencl-icd:file=/etc/OpenCL/vendors/*.icd'
+endif

@@ -1,0 +1,75 @@
+#include "ops.h"
+
+/* A CPU driver's own copy may use one thread. From this size on, a kernel on all of them wins. */
+enum { THREADED_COPY_BYTES = 4 << 20 };
+
+/* Adds the next axis outwards, as part of the last one where both tensors allow it. */
+static void add_axis(strided_params *p, int64_t extent, int64_t to_stride, int64_t from_stride) {
+  if (extent == 1) {
+    return;
+  }
+  const int64_t last = p->rank - 1;
+  if (last >= 0 && to_stride == p->to_strides[last] * p->shape[last] &&
+      from_stride == p->from_strides[last] * p->shape[last]) {
+    p->shape[last] *= extent;
+    return;
+  }
+  p->shape[p->rank] = extent;
+  p->to_strides[p->rank] = to_stride;
+  p->from_strides[p->rank++] = from_stride;
+}
+
+static tenon_status run_strided(tenon_context *ctx, tenon_memory to, tenon_memory from,
+                                opencl_unit unit, strided_params params) {
+  params.span = opencl_span(ctx, unit, TASK_BYTES);
+  params.rows = 1;
+  for (int64_t axis = 1; axis < params.rank; axis++) {
+    params.rows *= params.shape[axis];
+  }
+  const tenon_memory buffers[] = {to, from};
+  return opencl_run(ctx,
+                    &(opencl_launch){PROGRAM_STRIDED, unit, LAUNCH_ARGUMENTS(buffers, params),
+                                     .tasks = params.rows * pieces(params.shape[0], params.span)});
+}
+
+tenon_status opencl_copy(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes) {
+  if (!opencl_traits_of(ctx)->wide || bytes < THREADED_COPY_BYTES) {
+    return opencl_copy_buffer(ctx, to, from, bytes);
+  }
+  const opencl_unit unit = opencl_unit_dividing(to.offset | from.offset | bytes);
+  strided_params params = {0};
+  add_axis(&params, bytes / opencl_units[unit].bytes, 1, 1);
+  return run_strided(ctx, to, from, unit, params);
+}
+
+tenon_status opencl_copy_strided(tenon_context *ctx, const tenon_view *to, const tenon_view *from) {
+  if (to->count == 0) {
+    return TENON_OK;
+  }
+  const size_t size = tenon_dtype_size(to->dtype);
+  const opencl_unit unit = opencl_unit_dividing(to->memory.offset | from->memory.offset | size);
+  const int64_t parts = size / opencl_units[unit].bytes;
+  strided_params params = {0};
+  add_axis(&params, parts, 1, 1);
+  for (int32_t axis = to->rank - 1; axis >= 0; axis--) {
+    if (to->shape[axis] > 1) {
+      add_axis(&params, to->shape[axis], to->strides[axis] * parts, from->strides[axis] * parts);
+    }
+  }
+  if (params.rank == 0) {
+    return opencl_copy(ctx, to->memory, from->memory, size);
+  }
+  return run_strided(ctx, to->memory, from->memory, unit, params);
+}
+
+static tenon_status copy_tensor(tenon_context *ctx, const tenon_view *to, const tenon_view *from) {
+  return opencl_copy(ctx, to->memory, from->memory, tenon_view_bytes(to));
+}
+
+OPENCL_OP(opencl_flatten) {
+  return copy_tensor(ctx, out->as.tensor, in[TENON_FLATTEN_X].as.tensor);
+}
+
+OPENCL_OP(opencl_flatten_grad) {
+  return copy_tensor(ctx, out->as.tensor, in[TENON_FLATTEN_GRAD_OUT_GRAD].as.tensor);
+}

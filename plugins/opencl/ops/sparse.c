@@ -1,0 +1,127 @@
+#include <math.h>
+#include <string.h>
+
+#include "ops.h"
+
+static tenon_status upload(tenon_context *ctx, const int64_t *items, int64_t count,
+                           tenon_memory *out_memory) {
+  TRY(ctx->host->scratch(ctx, count * sizeof *items, out_memory));
+  return ctx->host->write(ctx, *out_memory, items, count * sizeof *items);
+}
+
+/* Fills in the rest of `params`, whose `count` is the rows of `to`. */
+static tenon_status gather(tenon_context *ctx, const tenon_view *to, tenon_memory table,
+                           tenon_memory ids, gather_params params) {
+  const uint64_t row_bytes = tenon_view_bytes(to) / params.count;
+  const opencl_unit unit = opencl_unit_dividing(row_bytes | to->memory.offset | table.offset);
+  params.width = row_bytes / opencl_units[unit].bytes;
+  params.span = opencl_span(ctx, unit, TASK_BYTES);
+  params.source = FAULT_EMBEDDING;
+  tenon_memory buffers[] = {to->memory, table, ids, {0}};
+  TRY(opencl_stream_fault(ctx, &buffers[3]));
+  return opencl_run(ctx,
+                    &(opencl_launch){PROGRAM_GATHER, unit, LAUNCH_ARGUMENTS(buffers, params),
+                                     .tasks = params.count * pieces(params.width, params.span)});
+}
+
+OPENCL_OP(opencl_embedding) {
+  const tenon_view *ids = in[TENON_EMBEDDING_IDS].as.tensor;
+  const tenon_view *weight = in[TENON_EMBEDDING_WEIGHT].as.tensor;
+  return gather(ctx, out->as.tensor, opencl_memory_of(weight), ids->memory,
+                (gather_params){.count = ids->count,
+                                .height = weight->shape[0],
+                                .padding = in[TENON_EMBEDDING_PADDING_IDX].as.integer,
+                                .long_ids = ids->dtype == TENON_INT64});
+}
+
+OPENCL_OP(opencl_embedding_sparse_grad) {
+  const tenon_rows_view *grad = out->as.rows;
+  const tenon_memory out_grad = in[TENON_EMBEDDING_GRAD_OUT_GRAD].as.tensor->memory;
+  const int64_t padding = in[TENON_EMBEDDING_GRAD_PADDING_IDX].as.integer;
+  if (padding < 0) {
+    return opencl_copy(ctx, grad->value->memory, out_grad, tenon_view_bytes(grad->value));
+  }
+  tenon_memory ids = {0};
+  TRY(upload(ctx, grad->rows, grad->row_count, &ids));
+  return gather(ctx, grad->value, out_grad, ids,
+                (gather_params){.count = grad->row_count,
+                                .height = grad->height,
+                                .padding = padding,
+                                .long_ids = true,
+                                .same_row = true});
+}
+
+/* Fills in the rest of `params`. The value of `x` is not empty. */
+static tenon_status sum_groups(tenon_context *ctx, tenon_memory to, const tenon_rows_view *x,
+                               sparse_params params) {
+  const opencl_unit unit = opencl_unit_summing(x->value->dtype);
+  params.groups = x->group_count;
+  params.width = tenon_view_bytes(x->value) / x->row_count / opencl_units[unit].bytes;
+  params.span = opencl_span(ctx, unit, TASK_BYTES);
+  params.is_complex = opencl_is_complex(x->value->dtype);
+  tenon_memory buffers[] = {to, x->value->memory, {0}, {0}, {0}};
+  if (params.update) {
+    TRY(upload(ctx, x->group_rows, x->group_count, &buffers[2]));
+  }
+  TRY(upload(ctx, x->group_starts, x->group_count + 1, &buffers[3]));
+  TRY(upload(ctx, x->order, x->row_count, &buffers[4]));
+  return opencl_run(ctx,
+                    &(opencl_launch){PROGRAM_SPARSE, unit, LAUNCH_ARGUMENTS(buffers, params),
+                                     .tasks = params.groups * pieces(params.width, params.span)});
+}
+
+OPENCL_OP(opencl_merge_selected_rows) {
+  return sum_groups(ctx, out->as.rows->value->memory, in[TENON_MERGE_X].as.rows,
+                    (sparse_params){0});
+}
+
+static double rate_part(const tenon_scalar *rate, int part) {
+  return part == 0 || rate->dtype == TENON_COMPLEX128 ? rate->as.complex128[part] : 0;
+}
+
+/* One part of the rate, as the bits of the widest float that the device has. */
+static int64_t rate_bits(const tenon_context *ctx, const tenon_scalar *rate, int part) {
+  const double exact = rate_part(rate, part);
+  const float single = (float)exact;
+  int64_t bits = 0;
+  if (opencl_traits_of(ctx)->fp64) {
+    memcpy(&bits, &exact, sizeof exact);
+  } else {
+    memcpy(&bits, &single, sizeof single);
+  }
+  return bits;
+}
+
+tenon_status opencl_sgd_supports(tenon_context *ctx, const tenon_arg *in) {
+  const tenon_scalar *rate = &in[TENON_SGD_LEARNING_RATE].as.scalar;
+  if (opencl_traits_of(ctx)->fp64 || rate->dtype == TENON_INT64) {
+    return TENON_OK;
+  }
+  for (int part = 0; part < 2; part++) {
+    const double exact = rate_part(rate, part);
+    if ((float)exact != exact && !isnan(exact)) {
+      return tenon_fail(
+          ctx, TENON_UNSUPPORTED,
+          "learning_rate holds %.17g, which is no float32, and the device has no fp64", exact);
+    }
+  }
+  return TENON_OK;
+}
+
+OPENCL_OP(opencl_sgd) {
+  const tenon_view *param = in[TENON_SGD_PARAM].as.tensor, *param_out = out->as.tensor;
+  const tenon_scalar *rate = &in[TENON_SGD_LEARNING_RATE].as.scalar;
+  const tenon_rows_view *grad = in[TENON_SGD_GRAD].as.rows;
+  if (!tenon_is_in_place(param_out, param)) {
+    TRY(opencl_copy(ctx, param_out->memory, param->memory, tenon_view_bytes(param)));
+  }
+  if (grad->row_count == 0) {
+    return TENON_OK;
+  }
+  sparse_params params = {.update = true, .rate_real = rate->as.int64};
+  if (rate->dtype != TENON_INT64) {
+    params.rate_real = rate_bits(ctx, rate, 0);
+    params.rate_imaginary = rate_bits(ctx, rate, 1);
+  }
+  return sum_groups(ctx, param_out->memory, grad, params);
+}

@@ -1,0 +1,80 @@
+/* The `opencl` backend: every op on any OpenCL 1.2 device. */
+#include <stdlib.h>
+
+#include "ops/ops.h"
+
+#define ORDERED "bool," TENON_INTEGERS "," TENON_FLOATS
+
+static const tenon_kernel kernels[] = {
+    {.op = "flatten", TENON_BASIC_DTYPES, opencl_flatten},
+    {.op = "flatten_grad", TENON_BASIC_DTYPES, opencl_flatten_grad},
+    {.op = "stack", TENON_BASIC_DTYPES, opencl_stack},
+    {.op = "stack_grad", TENON_BASIC_DTYPES, opencl_stack_grad},
+    {.op = "cummax", ORDERED, opencl_cummax},
+    {.op = "cummin", ORDERED, opencl_cummin},
+    {.op = "cummax_grad", TENON_NUMBERS, opencl_cummax_grad},
+    {.op = "cummin_grad", TENON_NUMBERS, opencl_cummin_grad},
+    {.op = "pad3d", TENON_BASIC_DTYPES, opencl_pad3d},
+    {.op = "pad3d_grad", TENON_NUMBERS, opencl_pad3d_grad},
+    {.op = "full", TENON_BASIC_DTYPES, opencl_full},
+    {.op = "full_sr", TENON_BASIC_DTYPES, opencl_full},
+    {.op = "full_with_tensor_sr", TENON_BASIC_DTYPES, opencl_full_with_tensor},
+    {.op = "embedding", TENON_BASIC_DTYPES, opencl_embedding},
+    {.op = "embedding_sparse_grad", TENON_NUMBERS, opencl_embedding_sparse_grad},
+    {.op = "merge_selected_rows", TENON_NUMBERS, opencl_merge_selected_rows},
+    {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, opencl_sgd, opencl_sgd_supports},
+};
+
+static tenon_status load(tenon_context *ctx) {
+  for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+    tenon_kernel kernel = kernels[i];
+    kernel.struct_size = sizeof kernel;
+    TRY(ctx->host->add_kernel(ctx, &kernel));
+  }
+  ctx->plugin_state = calloc(1, sizeof(opencl_backend));
+  return ctx->plugin_state ? TENON_OK : opencl_no_host_memory(ctx);
+}
+
+static void unload(tenon_context *ctx) {
+  opencl_backend *backend = ctx->plugin_state;
+  free(backend->devices);
+  free(backend);
+}
+
+static const tenon_driver driver = {
+    .struct_size = sizeof driver,
+    .count_devices = opencl_count_devices,
+    .describe_device = opencl_describe_device,
+    .allocate = opencl_allocate,
+    .deallocate = opencl_deallocate,
+    .copy_in = opencl_copy_in,
+    .copy_out = opencl_copy_out,
+    .open_device = opencl_open_device,
+    .close_device = opencl_close_device,
+    .copy = opencl_copy,
+    .copy_strided = opencl_copy_strided,
+    .get_extension = opencl_get_extension,
+    .create_stream = opencl_create_stream,
+    .destroy_stream = opencl_destroy_stream,
+    .wait_stream = opencl_wait_stream,
+    .record_event = opencl_record_event,
+    .queue_event_wait = opencl_queue_event_wait,
+    .wait_event = opencl_wait_event,
+    .destroy_event = opencl_destroy_event,
+};
+
+const tenon_plugin *tenon_plugin_entry(void) {
+  static const tenon_plugin plugin = {
+      .struct_size = sizeof plugin,
+      .abi_major = TENON_ABI_MAJOR,
+      .abi_minor = TENON_ABI_MINOR,
+      .name = "opencl",
+      .vendor = "Tenon",
+      .version = "1.0.0",
+      .device_class = TENON_CLASS_GPU,
+      .driver = &driver,
+      .load = load,
+      .unload = unload,
+  };
+  return &plugin;
+}

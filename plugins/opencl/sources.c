@@ -1,0 +1,55 @@
+#include "sources.h"
+
+/* The #line makes a compiler's log name the real file. */
+#define EMBED_FILE(name, file)                                                                     \
+  extern const char name##_text[] __attribute__((visibility("hidden")));                           \
+  __asm__(".pushsection .rodata\n"                                                                 \
+          ".globl " #name "_text\n"                                                                \
+          ".hidden " #name "_text\n" #name "_text:\n"                                              \
+          ".ascii \"#line 1 \\\"" file "\\\"\\n\"\n"                                               \
+          ".incbin \"plugins/opencl/kernels/" file "\"\n"                                          \
+          ".byte 0\n"                                                                              \
+          ".popsection")
+#define EMBED(name) EMBED_FILE(name, #name ".cl")
+
+EMBED_FILE(params, "params.h");
+EMBED(common);
+EMBED(fill);
+EMBED(gather);
+EMBED(pad);
+EMBED(pad_grad);
+EMBED(scan);
+EMBED(scan_grad);
+EMBED(scan_grad_group);
+EMBED(scan_group);
+EMBED(scan_order);
+EMBED(scan_runs);
+EMBED(scan_task);
+EMBED(sparse);
+EMBED(stack);
+EMBED(strided);
+EMBED(sums);
+
+#define COMMON params_text, common_text
+#define SCANS COMMON, scan_task_text, scan_order_text
+#define SCAN_GRADS COMMON, sums_text, scan_task_text, scan_runs_text
+
+const opencl_source opencl_sources[PROGRAM_COUNT] = {
+    [PROGRAM_FILL] = {"fill", {COMMON, fill_text}},
+    [PROGRAM_STRIDED] = {"copy_strided", {COMMON, strided_text}},
+    [PROGRAM_STACK] = {"stack", {COMMON, stack_text}},
+    [PROGRAM_GATHER] = {"gather", {COMMON, gather_text}},
+    [PROGRAM_PAD] = {"pad", {COMMON, pad_text}},
+    [PROGRAM_PAD_GRAD] = {"pad_grad", {COMMON, sums_text, pad_grad_text}},
+    [PROGRAM_SCAN] = {"scan", {SCANS, scan_text}},
+    [PROGRAM_SCAN_GROUP] = {"scan_group", {SCANS, scan_group_text}},
+    [PROGRAM_SCAN_GRAD] = {"scan_grad", {SCAN_GRADS, scan_grad_text}},
+    [PROGRAM_SCAN_GRAD_GROUP] = {"scan_grad_group", {SCAN_GRADS, scan_grad_group_text}},
+    [PROGRAM_SPARSE] = {"sparse", {COMMON, sums_text, sparse_text}},
+};
+
+const opencl_unit_traits opencl_units[UNIT_COUNT] = {
+    [UNIT_8] = {1, "INTEGER"},     [UNIT_16] = {2, "INTEGER"},    [UNIT_32] = {4, "INTEGER"},
+    [UNIT_64] = {8, "INTEGER"},    [UNIT_FLOAT16] = {2, "HALF"},  [UNIT_BFLOAT16] = {2, "BRAIN"},
+    [UNIT_FLOAT32] = {4, "FLOAT"}, [UNIT_FLOAT64] = {8, "FLOAT"},
+};
