@@ -132,7 +132,7 @@ static bool no_memory(const npy_array *array, problem *why) {
 
 /* A regular file's size is checked first. A pipe has none, so its buffer doubles as data arrives.
  * After a failure the caller frees array->data. */
-static bool read_data(int descriptor, npy_array *array, problem *why) {
+static bool read_data(int descriptor, bool wanted, npy_array *array, problem *why) {
   size_t capacity = array->bytes < FIRST_PIPE_BYTES ? array->bytes : FIRST_PIPE_BYTES;
   struct stat status;
   off_t position = lseek(descriptor, 0, SEEK_CUR);
@@ -144,6 +144,9 @@ static bool read_data(int descriptor, npy_array *array, problem *why) {
     }
     array->unread_bytes = present - array->bytes;
     capacity = array->bytes;
+    if (!wanted) {
+      return true;
+    }
   }
   array->data = allocate_data(capacity);
   if (!array->data) {
@@ -226,29 +229,46 @@ static bool make_row_major(npy_array *array, problem *why) {
   return true;
 }
 
-bool npy_read_descriptor(int descriptor, const char *name, npy_array *out_array, problem *why) {
+static bool read_array(int descriptor, const char *name, bool with_data, npy_array *out_array,
+                       problem *why) {
   npy_header header = {0};
   problem cause;
-  if (!read_header(descriptor, &header, &cause) || !read_data(descriptor, &header.array, &cause) ||
-      (header.fortran_order && !make_row_major(&header.array, &cause))) {
+  if (!read_header(descriptor, &header, &cause) ||
+      !read_data(descriptor, with_data, &header.array, &cause) ||
+      (with_data && header.fortran_order && !make_row_major(&header.array, &cause))) {
     free(header.array.data);
     return PROBLEM(why, "%.4096s: %.1024s", name, cause.text);
   }
-  if (header.swapped) {
+  if (!with_data) {
+    free(header.array.data);
+    header.array.data = NULL;
+  } else if (header.swapped) {
     swap_bytes(&header.array);
   }
   *out_array = header.array;
   return true;
 }
 
-bool npy_read(const char *path, npy_array *out_array, problem *why) {
+static bool read_path(const char *path, bool with_data, npy_array *out_array, problem *why) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
   if (descriptor < 0) {
     return PROBLEM(why, "%.4096s: %s", path, strerror(errno));
   }
-  bool ok = npy_read_descriptor(descriptor, path, out_array, why);
+  bool ok = read_array(descriptor, path, with_data, out_array, why);
   close(descriptor);
   return ok;
+}
+
+bool npy_read(const char *path, npy_array *out_array, problem *why) {
+  return read_path(path, true, out_array, why);
+}
+
+bool npy_read_shape(const char *path, npy_array *out_array, problem *why) {
+  return read_path(path, false, out_array, why);
+}
+
+bool npy_read_descriptor(int descriptor, const char *name, npy_array *out_array, problem *why) {
+  return read_array(descriptor, name, true, out_array, why);
 }
 
 /* ---- Writing ---- */

@@ -14,7 +14,7 @@ typedef struct npy_array {
   tenon_dtype dtype;
   int32_t rank;
   int64_t shape[TENON_MAX_RANK];
-  void *data; /* row-major, in this machine's byte order; never NULL; for free() */
+  void *data; /* row-major, in this machine's byte order; for free() */
   size_t bytes;
   uint64_t unread_bytes; /* what a regular file holds after the array */
 } npy_array;
@@ -22,7 +22,10 @@ typedef struct npy_array {
 /* Reads a file or a pipe. Memory follows the bytes that are really there, not those that the header
  * claims. The problem starts with the path. */
 bool npy_read(const char *path, npy_array *out_array, problem *why);
-/* The same from an open descriptor, which is left just past the array. `name` is for messages. */
+/* The same checks, but `data` is NULL, and a regular file's is not read. */
+bool npy_read_shape(const char *path, npy_array *out_array, problem *why);
+/* As npy_read, from an open descriptor, which is left just past the array. `name` is for messages.
+ */
 bool npy_read_descriptor(int descriptor, const char *name, npy_array *out_array, problem *why);
 
 /* Writes row-major `data`. An error of the stream is left for whoever closes it: see output.h. */
