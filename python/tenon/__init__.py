@@ -1,0 +1,66 @@
+"""Tenon runs tensor ops on device plugins.
+
+    >>> import numpy as np, tenon
+    >>> peak, where = tenon.ops.cummax(np.array([3.0, 1.0, 4.0]))
+    >>> peak.numpy()
+    array([3., 3., 4.])
+
+The ops are in `tenon.ops`, and those with autograd in `tenon.torch`. Plugins are found, and the
+TENON_* variables read, at first use and not at import.
+"""
+
+from __future__ import annotations
+
+from types import ModuleType
+
+from . import ops
+from ._core import SelectedRows, Tensor, current_device, from_dlpack
+from ._core import version as __version__
+from ._errors import (
+    ArgumentTypeError,
+    DeviceError,
+    Error,
+    ExchangeError,
+    InvalidArgumentError,
+    NotFoundError,
+    OutOfMemoryError,
+    TenonWarning,
+    UnavailableError,
+    UnsupportedError,
+)
+from ._runtime import backend, configure, devices, fallbacks, get_include, kernels, synchronize
+
+__all__ = [
+    "ArgumentTypeError",
+    "DeviceError",
+    "Error",
+    "ExchangeError",
+    "InvalidArgumentError",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "SelectedRows",
+    "TenonWarning",
+    "Tensor",
+    "UnavailableError",
+    "UnsupportedError",
+    "__version__",
+    "backend",
+    "configure",
+    "current_device",
+    "devices",
+    "fallbacks",
+    "from_dlpack",
+    "get_include",
+    "kernels",
+    "ops",
+    "synchronize",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports tenon.torch on demand, since only it needs PyTorch."""
+    if name != "torch":
+        raise AttributeError(f"module 'tenon' has no attribute {name!r}")
+    import importlib
+
+    return importlib.import_module("tenon.torch")
