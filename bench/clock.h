@@ -1,0 +1,12 @@
+#ifndef TENON_BENCH_CLOCK_H
+#define TENON_BENCH_CLOCK_H
+
+#include <time.h>
+
+static inline double clock_seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+#endif
