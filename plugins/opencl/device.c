@@ -23,7 +23,7 @@ static tenon_status start(tenon_context *ctx, opencl_device *device) {
     TRY(withdraw_sums(ctx, "float64,complex128", "the device has no fp64 arithmetic"));
   }
   if (!traits->denormals) {
-    TRY(withdraw_sums(ctx, "bfloat16,float32,complex64",
+    TRY(withdraw_sums(ctx, "float16,bfloat16,float32,complex64",
                       "the device's float32 arithmetic flushes denormals or is not IEEE 754"));
   }
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,

@@ -31,6 +31,8 @@ typedef UNIT unit;
 typedef JOIN(UNIT, LANES) unit_lanes;
 
 #define INLINE static inline __attribute__((always_inline))
+/* For the bulk of a wide kernel. A CPU driver may compile several copies of whatever it inlines. */
+#define STAGE static __attribute__((noinline))
 
 /* A place in device memory is two arguments, as a sub-buffer would need an aligned offset. */
 #define BUFFER(name) global uchar *name##_base, long name##_offset
@@ -72,7 +74,7 @@ INLINE long load_index(global const uchar *indices, long at, long is_long) {
 }
 
 INLINE void report_index(global fault_record *fault, long source, long value, long limit) {
-  if (atomic_cmpxchg((volatile global int *)&fault->claimed, 0, 1) == 0) {
+  if (atomic_cmpxchg(&fault->claimed, 0, 1) == 0) {
     fault->source = source;
     fault->value = value;
     fault->limit = limit;

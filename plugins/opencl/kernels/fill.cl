@@ -1,3 +1,12 @@
+/* On a CPU, a caller's buffer may lie over host memory that is aligned for its elements only. */
+INLINE void store_block(global uchar *at, ulong2 block) {
+#if WIDE
+  vstore16(as_uchar16(block), 0, at);
+#else
+  *(global ulong2 *)at = block;
+#endif
+}
+
 /* One program fills every dtype: whole 16-byte blocks, and single bytes at a ragged end. */
 KERNEL void fill(BUFFER(out), fill_params p) {
   global uchar *bytes = AT(uchar, out);
@@ -9,7 +18,7 @@ KERNEL void fill(BUFFER(out), fill_params p) {
     while (at < end) {
       if ((at & 15) == 0 && at + 16 <= end) {
         for (; at + 16 <= end; at += 16) {
-          *(global ulong2 *)(bytes + at) = block;
+          store_block(bytes + at, block);
         }
       } else {
         const ulong word = at & 8 ? block.y : block.x;

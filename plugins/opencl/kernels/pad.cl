@@ -31,7 +31,7 @@ INLINE long source_row(const pad_params *p, long outer, long d, long h) {
 #if WIDE
 
 /* Units `begin` to `end` of an output row, all outside the stretch that is copied straight. */
-INLINE void pad_border(const pad_params *p, global unit *to, global const unit *from, long begin,
+static void pad_border(const pad_params *p, global unit *to, global const unit *from, long begin,
                        long end) {
   if (p->mode == PAD_CONSTANT) {
     fill_run(to, begin, end, p->pattern);

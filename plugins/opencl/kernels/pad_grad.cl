@@ -68,7 +68,7 @@ INLINE total gather_one(const pad_params *p, global const unit *from, readers d,
 #define MOST_LISTED 27
 
 /* `rows` rows of `count` units. Each reads where the first does, shifted as far as it is itself. */
-INLINE void gather_block(const pad_params *p, global unit *to, global const unit *from, readers d,
+STAGE void gather_block(const pad_params *restrict p, global unit *to, global const unit *from, readers d,
                          readers h, readers w, long rows, long count) {
   const long to_pitch = p->w.extent * p->cell;
   const long from_pitch = p->w.padded * p->cell;

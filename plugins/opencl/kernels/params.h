@@ -16,9 +16,10 @@ enum {
   COLUMN_TILE = 1024 /* the most columns that one wide work-item carries down an axis */
 };
 
-/* The first bad index that a stream's kernels met. `claimed` is set through its first 32 bits. */
+/* The first bad index that a stream's kernels met. Atomics need an int, which both sides hold in 32 bits. */
 typedef struct {
-  int64_t claimed, source, value, limit;
+ int claimed, source;
+ int64_t value, limit;
 } fault_record;
 
 /* Sixteen bytes that repeat. */

@@ -61,7 +61,7 @@ INLINE void store_lanes(const scan_params *p, scan_memory m, long place, key_lan
 }
 
 /* A contiguous line. Most vectors hold no new winner, and only repeat the last. */
-INLINE long scan_line(const scan_params *p, scan_memory m, scan_task task, winner best) {
+STAGE long scan_line(const scan_params *restrict p, scan_memory m, scan_task task, winner best) {
   for (long at = task.begin; at < task.end;) {
     for (; at + LANES <= task.end; at += LANES) {
       const key_lanes wins = keys_of(p, vload16(0, m.x + task.origin + at)) >= best.rank;
@@ -77,7 +77,7 @@ INLINE long scan_line(const scan_params *p, scan_memory m, scan_task task, winne
   return best.at;
 }
 
-INLINE void scan_columns(const scan_params *p, scan_memory m, global long *partials,
+STAGE void scan_columns(const scan_params *restrict p, scan_memory m, global long *partials,
                          scan_task task) {
   key bits[COLUMN_TILE], ranks[COLUMN_TILE];
   long places[COLUMN_TILE];

@@ -28,7 +28,7 @@ INLINE long16 indices_at(const scan_grad_params *p, run_memory m, long place) {
 #define ADD_HALVES(lanes) ((lanes).lo + (lanes).hi)
 
 /* A contiguous line. Most vectors only continue the current run. */
-INLINE void add_line(const scan_grad_params *p, run_memory m, scan_task task) {
+STAGE void add_line(const scan_grad_params *restrict p, run_memory m, scan_task task) {
   const long end = task.origin + task.end;
   long place = task.origin + task.begin;
   run current = {index_at(p, m, place), 0};
@@ -49,7 +49,7 @@ INLINE void add_line(const scan_grad_params *p, run_memory m, scan_task task) {
   deposit(p, m, task, 0, current.index, current.sum);
 }
 
-INLINE void add_columns(const scan_grad_params *p, run_memory m, scan_task task) {
+STAGE void add_columns(const scan_grad_params *restrict p, run_memory m, scan_task task) {
   long indices[COLUMN_TILE];
   total sums[COLUMN_TILE];
   const long lanes_end = p->index_shift ? 0 : task.width;

@@ -8,7 +8,7 @@
 
 /* Rows `begin` to `end` when a run is one unit and all of two or four slices are here. Returns the
  * first row that it left. */
-INLINE long shuffle_rows(global unit *whole, global unit *const *slots, long slices, long unstack,
+STAGE long shuffle_rows(global unit *whole, global unit *const *slots, long slices, long unstack,
                          long begin, long end) {
   global unit *a = slots[0], *b = slots[1], *c = slots[2], *d = slots[3];
   for (; begin + LANES / 2 <= end; begin += LANES / 2) {
