@@ -106,4 +106,6 @@ void cpu_settings_read(tenon_context *ctx, cpu_device *device) {
 
   const int64_t cache = read_number(ctx, device, "TENON_CPU_CACHE_BYTES", 0, INT64_MAX);
   device->cache_bytes = cache < 0 ? usable_cache_bytes() : (uint64_t)cache;
+  device->threads.shares_from =
+      device->cache_bytes < CPU_WORTH_SHARING ? device->cache_bytes : CPU_WORTH_SHARING;
 }

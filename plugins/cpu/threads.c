@@ -148,7 +148,6 @@ static void work(void *argument, size_t worker) {
 
 static void run(cpu_threads *threads, uint64_t traffic, int64_t count, bool singly, cpu_task task,
                 const void *job) {
-  enum { LEAST_TRAFFIC = 128 << 10 };
   const bool spread = count > 1 && cpu_threads_for(threads, traffic) > 1;
   pthreadpool_t pool = spread ? claim_pool(threads) : NULL;
   if (!pool) {
@@ -158,7 +157,7 @@ static void run(cpu_threads *threads, uint64_t traffic, int64_t count, bool sing
   const size_t workers = pthreadpool_get_threads_count(pool);
   queue ranges;
   ranges.count = count;
-  ranges.least = singly ? 1 : 1 + count / (int64_t)(traffic / LEAST_TRAFFIC);
+  ranges.least = singly ? 1 : 1 + count / (int64_t)(1 + traffic / (1 + threads->shares_from / 24));
   ranges.share = singly ? INT64_MAX : 4 * (int64_t)workers;
   ranges.task = task;
   ranges.job = job;

@@ -7,20 +7,23 @@
 
 enum { CPU_MAX_THREADS = 1024 };
 
-/* Start with all zeros but `count`. */
+/* Waking a thread takes about as long as moving a megabyte within the cache. */
+enum { CPU_WORTH_SHARING = 3 << 20 };
+
+/* Start with all zeros but the first two fields. */
 typedef struct {
   int count;
-  atomic_uint holder;  /* the fork generation of the call that is using the pool, or 0 */
-  unsigned generation; /* the one in which the pool was made, or 0 */
+  uint64_t shares_from; /* the least traffic for which threads are woken */
+  atomic_uint holder;   /* the fork generation of the call that is using the pool, or 0 */
+  unsigned generation;  /* the one in which the pool was made, or 0 */
   struct pthreadpool *pool;
 } cpu_threads;
 
 typedef void (*cpu_task)(const void *job, int64_t begin, int64_t end);
 
-/* How many threads are worth waking for a call that reads and writes this many bytes. Waking one
- * takes about as long as moving a megabyte within the cache. */
+/* How many threads take a call that reads and writes this many bytes. */
 static inline int cpu_threads_for(const cpu_threads *threads, uint64_t traffic) {
-  return traffic < (3U << 20) ? 1 : threads->count;
+  return traffic < threads->shares_from ? 1 : threads->count;
 }
 
 /* Runs `task` over ranges that cover [0, count), in the default floating-point mode. Ranges start

@@ -1,6 +1,7 @@
 /* All that the kernels know of the instruction set. This folder is compiled once for each, with
  * CPU_PATH as its name and VECTOR_BYTES as its width. Any width builds for any target, which is how
- * the tests run the widest on a CPU that lacks it. */
+ * the tests run the widest on a CPU that lacks it. The few special instructions are
+ * builtins, since reading <immintrin.h> in every file would double the time of the build. */
 #ifndef TENON_CPU_VECTOR_H
 #define TENON_CPU_VECTOR_H
 
@@ -8,14 +9,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-
-#ifdef __x86_64__
-#ifdef __AVX2__
-#include <immintrin.h>
-#else
-#include <emmintrin.h>
-#endif
-#endif
 
 #define JOIN_EXPANDED(a, b) a##_##b
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
@@ -42,13 +35,16 @@ INLINE void vec_store(void *to, vec value) { *(unaligned_vec *)to = value; }
 
 /* Stores past the cache, to an aligned address. Fill whole lines, and end with vec_fence. */
 INLINE void vec_stream(void *to, vec value) {
-#if VECTOR_BYTES == 64 && defined(__AVX512F__)
-  _mm512_stream_si512(to, value);
+#if defined(__clang__)
+  __builtin_nontemporal_store(value, (vec *)to);
+#elif VECTOR_BYTES == 64 && defined(__AVX512F__)
+  __builtin_ia32_movntdq512(to, value);
 #elif VECTOR_BYTES == 32 && defined(__AVX2__)
-  _mm256_stream_si256(to, value);
+  __builtin_ia32_movntdq256(to, value);
 #elif defined(__x86_64__)
+  typedef long long quarter __attribute__((vector_size(16)));
   for (int i = 0; i < VECTOR_BYTES / 16; i++) {
-    _mm_stream_si128((__m128i *)to + i, (__m128i){value[2 * i], value[2 * i + 1]});
+    __builtin_ia32_movntdq((quarter *)to + i, (quarter){value[2 * i], value[2 * i + 1]});
   }
 #else
   vec_store(to, value);
@@ -57,16 +53,21 @@ INLINE void vec_stream(void *to, vec value) {
 
 INLINE void vec_fence(void) {
 #ifdef __x86_64__
-  _mm_sfence();
+  __builtin_ia32_sfence();
 #endif
 }
 
 /* Whether any bit is set. */
 INLINE bool vec_any(vec value) {
-#if VECTOR_BYTES == 64 && defined(__AVX512F__)
-  return _mm512_test_epi64_mask(value, value) != 0;
-#elif VECTOR_BYTES == 32 && defined(__AVX2__)
-  return !_mm256_testz_si256(value, value);
+#if VECTOR_BYTES == 64 && defined(__AVX2__)
+  const union {
+    vec whole;
+    long long __attribute__((vector_size(32))) halves[2];
+  } split = {value};
+  return !__builtin_ia32_ptestz256(split.halves[0] | split.halves[1],
+                                   split.halves[0] | split.halves[1]);
+#elif defined(__AVX2__)
+  return !__builtin_ia32_ptestz256(value, value);
 #else
   long long bits = 0;
   for (int i = 0; i < VECTOR_BYTES / 8; i++) {
@@ -75,6 +76,21 @@ INLINE bool vec_any(vec value) {
   return bits != 0;
 #endif
 }
+
+#ifdef __F16C__
+#define HAS_FLOAT16_VECTORS
+typedef float eight_floats __attribute__((vector_size(32), aligned(4)));
+typedef short eight_halves __attribute__((vector_size(16), aligned(2)));
+
+INLINE eight_floats widen_halves(const void *from) {
+  return __builtin_ia32_vcvtph2ps256(*(const eight_halves *)from);
+}
+
+/* To nearest even. */
+INLINE void round_to_halves(void *to, eight_floats value) {
+  *(eight_halves *)to = __builtin_ia32_vcvtps2ph256(value, 0);
+}
+#endif
 
 /* Asks for the bytes that begin `ahead` past `address`, which may lie outside any tensor. */
 INLINE void prefetch(const void *address, int64_t ahead, int64_t bytes) {
