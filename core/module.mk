@@ -17,7 +17,8 @@ $(LIBTENON_FILE): $(CORE_OBJECTS)
 $(LIBTENON): $(LIBTENON_FILE)
 	$(Q)ln -sf $(<F) $(@D)/$(SONAME) && ln -sf $(SONAME) $@
 
-$(TRIAL): $(TRIAL_OBJECTS)
+# The helper has its own copy of the core, whose loader is hidden in the library.
+$(TRIAL): $(TRIAL_OBJECTS) $(CORE_OBJECTS)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) -o $@ $^ -ldl
+	$(Q)$(LINK) -o $@ $^ -ldl -lm

@@ -1,0 +1,62 @@
+/* tenon_call: the steps of a call, in order. */
+#include "call.h"
+
+static tenon_status run(tn_call *call, const tenon_value *arguments, size_t argument_count) {
+  TN_TRY(tn_bind_arguments(call, arguments, argument_count));
+  TN_TRY(tn_bind_outputs(call));
+  TN_TRY(tn_check_overlaps(call));
+  TN_TRY(tn_choose_device(call));
+  TN_TRY(tn_choose_kernel(call));
+  const int64_t start = call->fallback_reason && call->op->runtime->trace ? tn_nanoseconds() : 0;
+  TN_TRY(tn_launch(call));
+  TN_TRY(tn_deliver_outputs(call));
+  if (start) {
+    tn_call_trace(call, "fallback", start);
+  }
+  return TENON_OK;
+}
+
+static void release_operands(const tn_operands *list) {
+  for (const tn_operand *operand = list->first; operand; operand = operand->next) {
+    if (operand->own) {
+      tenon_tensor_release(operand->own);
+    }
+  }
+}
+
+tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments, size_t argument_count,
+                        tenon_value *outputs, size_t output_count, const tenon_options *options) {
+  TN_REQUIRE(op);
+  TN_REQUIRE(outputs);
+  if (output_count != (size_t)op->schema.output_count) {
+    return tn_invalid("%s: output_count is %zu, but the op has %d", op->schema.name, output_count,
+                      op->schema.output_count);
+  }
+  tn_call call;
+  call.op = op;
+  call.options = (tenon_options){0};
+  if (options) {
+    tn_struct_read(&call.options, sizeof call.options, options);
+  }
+  call.results = outputs;
+  call.inputs = (tn_operands){NULL, &call.inputs.first, 0};
+  call.outputs = (tn_operands){NULL, &call.outputs.first, 0};
+  call.scratch = NULL;
+  call.kernel = NULL;
+  call.fallback_reason = NULL;
+  call.arena = (tn_arena){call.arena_start, sizeof call.arena_start, NULL};
+
+  const tenon_status status = run(&call, arguments, argument_count);
+  if (status != TENON_OK) {
+    tn_set_error("%s: %s", op->schema.name, tenon_last_error());
+  }
+  release_operands(&call.inputs);
+  release_operands(&call.outputs);
+  for (const tn_scratch *scratch = call.scratch; scratch; scratch = scratch->next) {
+    tn_storage_release(scratch->storage);
+  }
+  if (call.arena.chunks) {
+    tn_arena_free(&call.arena);
+  }
+  return status;
+}

@@ -1,0 +1,114 @@
+/* The fallback policy, the deny list and the counters. */
+#include "runtime.h"
+
+typedef struct tn_fallback_count {
+  struct tn_fallback_count *next;
+  tn_fallback_cause cause;
+  tenon_fallback shown;
+} tn_fallback_count;
+
+tenon_status tn_fallback_set_policy(tenon_runtime *runtime, const char *text) {
+  static const char *const names[] = {"warn", "silent", "error"};
+  for (size_t i = 0; i < TN_COUNT(names); i++) {
+    if (!text || tn_word_is(tn_word_of(text), names[i])) {
+      runtime->fallback_policy = (tn_fallback_policy)i;
+      return TENON_OK;
+    }
+  }
+  return tn_invalid("TENON_FALLBACK is '%.100s', but it must be warn, silent or error", text);
+}
+
+static bool lists(const char *text, const char *name) {
+  for (tn_word word; tn_next_word(&text, ',', &word);) {
+    if (tn_word_is(word, name)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+tenon_status tn_fallback_set_denied(tenon_runtime *runtime, const char *text) {
+  const char *cursor = text;
+  for (tn_word word; tn_next_word(&cursor, ',', &word);) {
+    if (word.length && !tn_op_named(runtime, word)) {
+      tn_op_unknown(runtime, word);
+      return tn_invalid("TENON_DENY_KERNELS: %s", tenon_last_error());
+    }
+  }
+  for (size_t i = 0; i < runtime->op_count; i++) {
+    runtime->ops[i]->denied = lists(text, runtime->ops[i]->schema.name);
+  }
+  return TENON_OK;
+}
+
+static bool count(tenon_runtime *runtime, const tn_fallback_count *key, const char *reason) {
+  tn_lists_lock();
+  tn_fallback_count **place = &runtime->fallbacks;
+  while (*place && !((*place)->cause == key->cause && (*place)->shown.op == key->shown.op &&
+                     (*place)->shown.dtype == key->shown.dtype &&
+                     (*place)->shown.backend == key->shown.backend)) {
+    place = &(*place)->next;
+  }
+  if (!*place && (*place = malloc(sizeof **place))) {
+    **place = *key;
+  }
+  tn_fallback_count *record = *place;
+  if (record) {
+    record->shown.count++;
+    snprintf(record->shown.reason, sizeof record->shown.reason, "%s", reason);
+  }
+  tn_lists_unlock();
+  return record != NULL;
+}
+
+tenon_status tn_fallback_record(const tenon_op *op, tenon_dtype dtype, const tn_plugin *backend,
+                                tn_fallback_cause cause, const char *reason) {
+  tenon_runtime *runtime = op->runtime;
+  const tn_fallback_count key = {
+      NULL, cause, {sizeof key.shown, dtype, backend->finding.name, op->schema.name, 0, ""}};
+  if (!count(runtime, &key, reason)) {
+    return tn_no_memory();
+  }
+  const unsigned bit = 1U << (unsigned)tn_dtype_index(dtype);
+  if (runtime->fallback_policy == TN_FALLBACK_WARN &&
+      !(atomic_fetch_or(&runtime->ops[op->index]->warned, bit) & bit)) {
+    tn_text text = {""};
+    tn_text_add(&text, "%s (%s) falls back to cpu: %s", op->schema.name, tenon_dtype_name(dtype),
+                reason);
+    tn_log(runtime, TENON_LOG_WARNING, text.chars);
+  }
+  return TENON_OK;
+}
+
+void tn_fallbacks_free(tenon_runtime *runtime) {
+  while (runtime->fallbacks) {
+    tn_fallback_count *record = runtime->fallbacks;
+    runtime->fallbacks = record->next;
+    free(record);
+  }
+}
+
+int tenon_fallback_at(tenon_runtime *runtime, size_t index, tenon_fallback *fallback) {
+  if (!runtime || !fallback) {
+    return 0;
+  }
+  tn_lists_lock();
+  const tn_fallback_count *record = runtime->fallbacks;
+  for (; record && index; index--) {
+    record = record->next;
+  }
+  if (record) {
+    tn_struct_write(fallback, &record->shown, sizeof record->shown);
+  }
+  tn_lists_unlock();
+  return record != NULL;
+}
+
+uint64_t tenon_fallback_total(tenon_runtime *runtime) {
+  uint64_t total = 0;
+  tenon_fallback fallback = {.struct_size = sizeof fallback};
+  for (size_t i = 0; tenon_fallback_at(runtime, i, &fallback); i++) {
+    total += fallback.count;
+  }
+  return total;
+}

@@ -1,0 +1,44 @@
+/* The list of built-in ops, and the checks that several of them share. */
+#include "ops/ops.h"
+
+#define TN_LIST_OP(name) &tn_builtin_##name,
+const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT] = {TN_BUILTINS(TN_LIST_OP)};
+
+tenon_status tn_wrap_axis(tenon_context *ctx, const char *name, int64_t *axis, int32_t rank,
+                          const char *holder) {
+  const int32_t count = rank ? rank : 1;
+  if (*axis < -count || *axis >= count) {
+    return tn_reject(ctx, "%s is %lld, but %s has rank %d, so it must be from %d to %d", name,
+                     (long long)*axis, holder, rank, -count, count - 1);
+  }
+  *axis += *axis < 0 ? count : 0;
+  return TENON_OK;
+}
+
+tenon_status tn_expect_shape(tenon_context *ctx, const char *name, const tenon_view *view,
+                             const char *source, int32_t rank, const int64_t *shape) {
+  if (!tn_has_shape(view, rank, shape)) {
+    return tn_reject(ctx, "%s has shape %s, but it must have the shape that %s, which is %s", name,
+                     tn_view_text(view).chars, source, tn_shape_text(rank, shape).chars);
+  }
+  return TENON_OK;
+}
+
+tenon_status tn_expect_index_dtype(tenon_context *ctx, const char *subject, tenon_dtype dtype) {
+  if (dtype != TENON_INT32 && dtype != TENON_INT64) {
+    return tn_reject(ctx, "%s %s, but indices must be int32 or int64", subject,
+                     tenon_dtype_name(dtype));
+  }
+  return TENON_OK;
+}
+
+tenon_status tn_check_indices(const char *name, const tenon_view *view, int64_t limit) {
+  for (int64_t i = 0; i < view->count; i++) {
+    const int64_t index = tn_index_at(view, i);
+    if (index < 0 || index >= limit) {
+      return tn_invalid("element %lld of %s is %lld, but it must be in [0, %lld)", (long long)i,
+                        name, (long long)index, (long long)limit);
+    }
+  }
+  return TENON_OK;
+}

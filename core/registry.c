@@ -1,0 +1,223 @@
+/* Joins what the plugins registered into one list of ops and a kernel table for each backend. */
+#include "ops/ops.h"
+
+tenon_op *tn_op_named(const tenon_runtime *runtime, tn_word name) {
+  for (size_t i = 0; i < runtime->op_count; i++) {
+    if (tn_word_is(name, runtime->ops[i]->schema.name)) {
+      return runtime->ops[i];
+    }
+  }
+  return NULL;
+}
+
+tn_plugin *tn_plugin_named(const tenon_runtime *runtime, tn_word name) {
+  tn_plugin *plugin = runtime->plugins;
+  while (plugin && !(tn_plugin_is_loaded(plugin) && tn_word_is(name, plugin->finding.name))) {
+    plugin = plugin->next;
+  }
+  return plugin;
+}
+
+static void list_op(tenon_runtime *runtime, tenon_op *op) {
+  op->index = runtime->op_count++;
+  runtime->ops[op->index] = op;
+}
+
+static tenon_status list_ops(tenon_runtime *runtime) {
+  size_t most = TN_BUILTIN_COUNT;
+  for (const tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
+    for (const tenon_op *op = plugin->ops; op; op = op->next) {
+      most++;
+    }
+  }
+  runtime->ops = tn_arena_take(&runtime->config.arena, most * sizeof *runtime->ops);
+  if (!runtime->ops) {
+    return tn_no_memory();
+  }
+  for (size_t i = 0; i < TN_BUILTIN_COUNT; i++) {
+    const tn_builtin *builtin = tn_builtins[i];
+    const tenon_op_definition definition = {sizeof definition, 0, &builtin->schema, builtin->infer,
+                                            NULL};
+    tenon_op *op;
+    TN_TRY(tn_op_create(runtime, &definition, &op));
+    op->indices = builtin->indices;
+    list_op(runtime, op);
+  }
+  for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
+    for (tenon_op *op = tn_plugin_is_loaded(plugin) ? plugin->ops : NULL; op; op = op->next) {
+      const tenon_op *first = tn_op_named(runtime, tn_word_of(op->schema.name));
+      if (first) {
+        TN_TRY(tn_finding_note(plugin, "skipped its definition of %s: %s has defined that op",
+                               op->schema.name,
+                               first->plugin ? first->plugin->finding.name : "the core"));
+      } else {
+        list_op(runtime, op);
+      }
+    }
+  }
+  return TENON_OK;
+}
+
+static bool same_text(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }
+
+static bool same_params(const tn_param *a, const tn_param *b, int32_t count) {
+  for (int32_t i = 0; i < count; i++) {
+    if (a[i].spec.kind != b[i].spec.kind || a[i].spec.flags != b[i].spec.flags ||
+        a[i].in_place != b[i].in_place || !same_text(a[i].spec.name, b[i].spec.name) ||
+        !same_text(a[i].spec.choices, b[i].spec.choices)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* A kernel written for its plugin's own definition cannot serve another op of the same name. */
+static bool expects_other_schema(const tn_kernel *kernel, const tenon_op *op) {
+  for (const tenon_op *own = kernel->plugin->ops; own; own = own->next) {
+    if (strcmp(own->schema.name, op->schema.name) == 0) {
+      return own->schema.argument_count != op->schema.argument_count ||
+             own->schema.output_count != op->schema.output_count ||
+             !same_params(own->arguments, op->arguments, op->schema.argument_count) ||
+             !same_params(own->outputs, op->outputs, op->schema.output_count);
+    }
+  }
+  return false;
+}
+
+static const char *obstacle(const tn_kernel *kernel, const tenon_op *op, const tn_plugin *backend) {
+  if (!op) {
+    return "no such op is known";
+  }
+  if (!backend || !backend->slots) {
+    return "no such backend is loaded";
+  }
+  if (kernel->spec.argument_count > op->schema.argument_count) {
+    return "it needs arguments that this core's op lacks";
+  }
+  return expects_other_schema(kernel, op) ? "another schema has that name" : NULL;
+}
+
+static tenon_status place_kernel(tenon_runtime *runtime, tn_kernel *kernel) {
+  tenon_kernel *spec = &kernel->spec;
+  const tenon_op *op = tn_op_named(runtime, tn_word_of(spec->op));
+  const tn_plugin *backend = tn_plugin_named(runtime, tn_word_of(spec->backend));
+  const char *why = obstacle(kernel, op, backend);
+  if (why) {
+    return tn_finding_note(kernel->plugin, "skipped the kernel for '%.100s' on '%.100s': %s",
+                           spec->op, spec->backend, why);
+  }
+  if (spec->argument_count < op->first_release_arguments) {
+    spec->argument_count = op->first_release_arguments;
+  }
+  uint32_t taken = 0;
+  const tn_kernel *winner = NULL;
+  for (int i = 0; i < TN_DTYPE_COUNT; i++) {
+    if ((kernel->dtypes & op->dtypes) >> i & 1) {
+      const tn_kernel **place = &backend->slots[tn_slot_index(op, i)].by_layout[spec->layout];
+      if (*place) {
+        taken |= 1U << i;
+        winner = *place;
+      } else {
+        *place = kernel;
+      }
+    }
+  }
+  if (kernel->dtypes & ~op->dtypes) {
+    TN_TRY(tn_finding_note(kernel->plugin, "skipped %s for %.200s: the op has no meaning there",
+                           spec->op, tn_dtype_mask_text(kernel->dtypes & ~op->dtypes).chars));
+  }
+  return winner ? tn_finding_note(kernel->plugin, "skipped %s on %s for %.200s: %s came first",
+                                  spec->op, spec->backend, tn_dtype_mask_text(taken).chars,
+                                  winner->plugin->finding.name)
+                : TENON_OK;
+}
+
+tenon_status tn_registry_resolve(tenon_runtime *runtime) {
+  TN_TRY(list_ops(runtime));
+  for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
+    if (tn_plugin_is_loaded(plugin) && plugin->finding.is_backend) {
+      plugin->slots = tn_arena_zeroed(&runtime->config.arena,
+                                      runtime->op_count * TN_DTYPE_COUNT * sizeof *plugin->slots);
+      if (!plugin->slots) {
+        return tn_no_memory();
+      }
+    }
+  }
+  for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
+    tn_kernel *kernel = tn_plugin_is_loaded(plugin) ? plugin->kernels : NULL;
+    for (; kernel; kernel = kernel->next) {
+      TN_TRY(place_kernel(runtime, kernel));
+    }
+  }
+  return TENON_OK;
+}
+
+const tenon_op *tenon_op_at(const tenon_runtime *runtime, size_t index) {
+  return runtime && index < runtime->op_count ? runtime->ops[index] : NULL;
+}
+
+tenon_status tn_op_unknown(const tenon_runtime *runtime, tn_word name) {
+  tn_guess guess = {NULL, 0};
+  for (size_t i = 0; i < runtime->op_count; i++) {
+    tn_guess_consider(&guess, name, runtime->ops[i]->schema.name);
+  }
+  return tn_fail(TENON_NOT_FOUND, "there is no op named '%.*s'%s; `tenon ops` lists them%s",
+                 name.length > 100 ? 100 : name.length, name.chars, tn_guess_text(&guess).chars,
+                 guess.best ? "" : tn_failures_text(runtime).chars);
+}
+
+tenon_status tenon_op_find(const tenon_runtime *runtime, const char *name,
+                           const tenon_op **out_op) {
+  TN_REQUIRE(runtime);
+  TN_REQUIRE(name);
+  TN_REQUIRE(out_op);
+  const tenon_op *op = tn_op_named(runtime, tn_word_of(name));
+  if (!op) {
+    return tn_op_unknown(runtime, tn_word_of(name));
+  }
+  *out_op = op;
+  return TENON_OK;
+}
+
+const tenon_schema *tenon_op_schema(const tenon_op *op) { return op ? &op->schema : NULL; }
+
+const tenon_finding *tenon_op_plugin(const tenon_op *op) {
+  return op && op->plugin ? &op->plugin->finding : NULL;
+}
+
+tenon_status tenon_op_find_argument(const tenon_op *op, const char *name, size_t *out_index) {
+  TN_REQUIRE(op);
+  TN_REQUIRE(name);
+  TN_REQUIRE(out_index);
+  for (int32_t i = 0; i < op->schema.argument_count; i++) {
+    if (strcmp(name, op->arguments[i].spec.name) == 0) {
+      *out_index = (size_t)i;
+      return TENON_OK;
+    }
+  }
+  tn_guess guess = {NULL, 0};
+  tn_text names = {""};
+  for (int32_t i = 0; i < op->schema.argument_count; i++) {
+    tn_guess_consider(&guess, tn_word_of(name), op->arguments[i].spec.name);
+    tn_text_list(&names, op->arguments[i].spec.name);
+  }
+  return tn_fail(TENON_NOT_FOUND, "%s: there is no argument named '%.100s'%s; it takes %s",
+                 op->schema.name, name, tn_guess_text(&guess).chars, names.chars);
+}
+
+const tenon_finding *tn_slot_provider(const tn_slot *slots, const tenon_op *op, tenon_dtype dtype) {
+  const int index = tn_dtype_index(dtype);
+  if (!slots || index < 0) {
+    return NULL;
+  }
+  const tn_slot *slot = &slots[tn_slot_index(op, index)];
+  const tn_kernel *kernel = slot->by_layout[slot->by_layout[TENON_LAYOUT_ANY] ? 0 : 1];
+  return kernel ? &kernel->plugin->finding : NULL;
+}
+
+const tenon_finding *tenon_backend_kernel(const tenon_op *op, const char *backend,
+                                          tenon_dtype dtype) {
+  const tn_plugin *plugin =
+      op && backend ? tn_plugin_named(op->runtime, tn_word_of(backend)) : NULL;
+  return plugin ? tn_slot_provider(plugin->slots, op, dtype) : NULL;
+}
