@@ -52,7 +52,7 @@ install_needs = $(call needs,install,$(1))
 
 # Holds the compilers and flags, and changes only when they do, so that objects follow them.
 FLAGS_FILE := $(BUILD)/flags
-FLAGS_TEXT = $(CC) $(CXX) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(WERROR)
+FLAGS_TEXT = $(CC) $(CXX) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(WERROR) $(WITHOUT)
 .PHONY: FORCE
 $(FLAGS_FILE): FORCE
 	@mkdir -p $(@D)
