@@ -16,8 +16,6 @@ enum {
   MOST_SHUFFLED = 4,
   SMALL_CELL = 128,   /* cells below this many bytes move in tiles */
   SEGMENT = 64 << 10, /* larger cells are cut up, so that threads can share one */
-  TILE_BYTES = 1024,  /* of the whole, when it is read or written in order */
-  COLUMN_BYTES = 256, /* of each slice, when the tile is too wide for that */
   WIDE_TILE_SLICES = 64
 };
 
@@ -120,8 +118,6 @@ static void move_tiles(const void *argument, int64_t begin, int64_t end) {
   const stack_job *job = argument;
   const int64_t row_bytes = job->count * job->cell;
   const int64_t across = divide_up(job->count, WIDE_TILE_SLICES);
-  sink out;
-  sink_open(&out, NULL, job->streams);
   for (int64_t item = begin; item < end; item++) {
     const int64_t row = item / across * LINE;
     const int64_t first = item % across * WIDE_TILE_SLICES;
@@ -139,7 +135,6 @@ static void move_tiles(const void *argument, int64_t begin, int64_t end) {
       }
     }
   }
-  sink_close(&out);
 }
 
 static void choose_shuffle(stack_job *job) {

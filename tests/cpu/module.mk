@@ -1,0 +1,48 @@
+# $(TEST_DIR)/ops tests the ops on the selected device, so other backends run it too.
+CPU_CASE_OBJECTS := $(call objects,$(wildcard tests/cpu/cases/*.c))
+CPU_FIXTURE_OBJECTS := $(call objects,tests/cpu/ops/fixture.c)
+$(eval $(call test_program,ops,$(call objects,$(wildcard tests/cpu/ops/*.c)) $(CPU_CASE_OBJECTS)))
+$(eval $(call test_program,cpu,$(call objects,$(addprefix tests/cpu/,same_bits.c threads.c device.c) \
+  plugins/cpu/machine.c) $(CPU_FIXTURE_OBJECTS) $(CPU_CASE_OBJECTS)))
+$(eval $(call test_program,cpu-huge,$(call objects,tests/cpu/huge.c) $(CPU_FIXTURE_OBJECTS)))
+$(eval $(call host_program,$(TEST_DIR)/digest,$(call objects,tests/cpu/digest.c) $(CPU_CASE_OBJECTS)))
+
+# The plugin again, with its 64-byte kernels compiled to AVX2, so that they run without AVX-512.
+CPU_WIDE_PLUGIN := $(TEST_PLUGIN_DIR)/cpu_wide.so
+CPU_WIDE_SETTINGS := $(BUILD)/obj/plugins/cpu/wide/settings.o
+$(eval $(call cpu_path,wide,avx512,$(subst =32,=64,$(if $(filter avx2,$(CPU_PATHS)),$(CPU_FLAGS_avx2),-DVECTOR_BYTES=32))))
+$(CPU_WIDE_SETTINGS): plugins/cpu/settings.c $(FLAGS_FILE)
+	$(call say,CC,$<:wide)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE_C) -DCPU_AVX512_IS_EMULATED -o $@ $<
+CPU_WIDE_OBJECTS := $(CPU_WIDE_SETTINGS) $(call cpu_kernel_objects,wide) \
+  $(filter-out %/settings.o $(call cpu_kernel_objects,avx512),$(CPU_OBJECTS))
+$(eval $(call shared_object,$(CPU_WIDE_PLUGIN),$(CPU_WIDE_OBJECTS),$(CPU_LIBRARIES)))
+
+CPU_PLUGIN := $(PLUGIN_DIR)/libtenon_cpu.so
+
+.PHONY: check-ops check-cpu check-cpu-library check-cpu-huge check-cpu-emulated
+CHECKS += check-ops check-cpu check-cpu-library
+NATIVE_CHECKS += check-ops check-cpu
+CI_CHECKS += check-cpu-huge check-cpu-emulated
+NEEDS_ci += qemu-user:command=qemu-aarch64 gcc-aarch64-linux-gnu:command=aarch64-linux-gnu-gcc \
+  libc6-dev-arm64-cross:file=/usr/aarch64-linux-gnu/include/stdio.h
+
+check-ops: $(TEST_DIR)/ops $(CPU_PLUGIN)
+	$(TEST_ENV) $(TEST_DIR)/ops
+
+check-cpu: $(TEST_DIR)/cpu $(CPU_PLUGIN) $(CPU_WIDE_PLUGIN)
+	$(TEST_ENV) $(TEST_DIR)/cpu
+
+check-cpu-library: $(CPU_PLUGIN) $(VENV_READY)
+	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/cpu/test_library.py
+
+check-cpu-huge: $(TEST_DIR)/cpu-huge $(CPU_PLUGIN)
+	$(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1
+
+# Debian has no cross package of pthreadpool, so the aarch64 build runs on one thread.
+check-cpu-emulated: all $(TEST_DIR)/digest
+	$(MAKE) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 \
+	  WITHOUT='pthreadpool opencl foreign' $(BUILD)/aarch64/tests/digest \
+	  $(BUILD)/aarch64/lib/tenon/plugins/libtenon_cpu.so
+	$(TEST_ENV) tests/cpu/emulated.sh $(BUILD) $(BUILD)/aarch64

@@ -1,0 +1,71 @@
+/* Every way of running a kernel is right, and gives the bits that the plainest way gives. */
+#include "runtimes.h"
+
+TestSuite(same_bits, .timeout = 900);
+
+static void expect_same_bits(setup other, int64_t offset, const family *const *ops,
+                             int64_t elements, int rounds) {
+  tenon_runtime *tried = runtime_with(other);
+  if (!opens_as(tried, other.isa ? other.isa : "")) {
+    cr_assert_not_null(strstr(tenon_last_error(), "this CPU lacks"), "%s", tenon_last_error());
+    tenon_runtime_release(tried);
+    cr_log_warn("skipped: this CPU cannot run %s", other.plugin ? other.plugin : other.isa);
+    cr_skip_test("this CPU lacks the instructions");
+  }
+  tenon_runtime *plain = runtime_with((setup){"baseline", "1"});
+  for (; *ops; ops++) {
+    cr_expect_eq(run_family(tried, offset, *ops, elements, rounds),
+                 run_family(plain, 0, *ops, elements, rounds), "%s differs", (*ops)->name);
+  }
+  tenon_runtime_release(plain);
+  tenon_runtime_release(tried);
+}
+
+static void expect_path_agrees(const char *isa, const char *plugin) {
+  expect_same_bits((setup){isa, "1", NULL, plugin}, 1, all_families, 700, 24);
+  expect_same_bits((setup){isa, "1", "0", plugin}, 3, all_families, 6000, 7);
+}
+
+Test(same_bits, on_the_baseline_when_unaligned_and_streaming) {
+  expect_path_agrees("baseline", NULL);
+}
+Test(same_bits, with_avx2) { expect_path_agrees("avx2", NULL); }
+Test(same_bits, with_avx512) { expect_path_agrees("avx512", NULL); }
+Test(same_bits, with_the_64_byte_kernels_on_narrower_instructions) {
+  expect_path_agrees("avx512", "cpu_wide.so");
+}
+
+Test(same_bits, on_2_threads) {
+  expect_same_bits((setup){NULL, "2", "0"}, 0, all_families, 9000, 7);
+}
+Test(same_bits, on_7_threads) {
+  expect_same_bits((setup){NULL, "7", "0"}, 5, all_families, 8000, 5);
+}
+
+Test(same_bits, when_threads_share_the_blocks_of_a_line) {
+  /* Every fifth variant is a long line. */
+  family lines[] = {scan_family, scan_grad_family};
+  lines[0].stride = lines[1].stride = 5;
+  expect_same_bits((setup){NULL, "7", "0"}, 1, (const family *[]){lines, lines + 1, NULL}, 400000,
+                   1);
+}
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+
+Test(same_bits, when_the_host_flushes_denormals_and_rounds_up, .init = fixture_start,
+     .fini = fixture_stop) {
+  tenon_selected_rows *x = rows_of(
+      INTS(0, 0), 1, tensor_of(TENON_FLOAT32, INTS(2, 2), VALUES(0x1p-149, 1, 0x1p-149, 0x1p-30)));
+  tenon_selected_rows **merged = rows_slot();
+  const unsigned usual = _mm_getcsr();
+  const unsigned unusual = usual | 0x8040 | _MM_ROUND_UP;
+  _mm_setcsr(unusual);
+  const tenon_status status = tenon_merge_selected_rows(runtime, x, merged, NULL);
+  const unsigned after = _mm_getcsr();
+  _mm_setcsr(usual);
+  OK(status);
+  cr_assert_eq(after & ~_MM_EXCEPT_MASK, unusual & ~_MM_EXCEPT_MASK);
+  EXPECT(tenon_selected_rows_value(*merged), INTS(1, 2), VALUES(0x1p-148, 1));
+}
+#endif
