@@ -204,6 +204,7 @@ void array_fetch(trial *t, array *a) {
     }
   }
   memmove(a->bytes, a->bytes + before, (size_t)bytes);
+  memset(a->bytes + bytes, 0, 8);
   for (int64_t i = 0; i < bytes; i += 8) {
     uint64_t word = 0;
     memcpy(&word, a->bytes + i, sizeof word);
