@@ -141,6 +141,7 @@ static tenon_status read_traits(tenon_context *ctx, const opencl_api *api, overr
   QUERY(CL_DEVICE_MEM_BASE_ADDR_ALIGN, traits->alignment_bits);
   QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, traits->memory_bytes);
   QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, traits->max_allocation);
+  QUERY(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, traits->cache_bytes);
   QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, group);
   QUERY(CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
   QUERY(CL_DEVICE_SINGLE_FP_CONFIG, singles);

@@ -14,6 +14,7 @@ typedef struct opencl_traits {
   cl_uint alignment_bits;
   cl_ulong memory_bytes;
   cl_ulong max_allocation;
+  cl_ulong cache_bytes;
   size_t group;   /* the largest work-group to launch */
   bool wide;      /* runs the CPU style of kernel */
   bool fp64;      /* has doubles */

@@ -30,6 +30,12 @@ static inline int64_t opencl_span(const tenon_context *ctx, opencl_unit unit, in
   return opencl_traits_of(ctx)->wide ? most(wide_bytes / opencl_units[unit].bytes, 1) : 1;
 }
 
+/* Whether an output of this size should be written past the cache, where the kernel can. */
+static inline bool opencl_streams(const tenon_context *ctx, uint64_t bytes) {
+  const opencl_traits *traits = opencl_traits_of(ctx);
+  return traits->wide && bytes > traits->cache_bytes / 2;
+}
+
 /* Enough for a task's set-up not to count, and little enough to share out. */
 enum { TASK_BYTES = 64 << 10 };
 

@@ -34,6 +34,40 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 /* For the bulk of a wide kernel. A CPU driver may compile several copies of whatever it inlines. */
 #define STAGE static __attribute__((noinline))
 
+/* Where a wide kernel is known to become x86-64 code through Clang, it can ask for more. Some
+ * drivers split vload16 into pieces, and OpenCL C has no store that goes past the cache. */
+#if WIDE && defined(__clang__) && defined(__x86_64__)
+#define LOAD_LANES(at)                                                                             \
+  ({                                                                                               \
+    __typeof__(vload16(0, at)) loaded_;                                                            \
+    __builtin_memcpy(&loaded_, at, sizeof loaded_);                                                \
+    loaded_;                                                                                       \
+  })
+#define STORE_LANES(lanes, at)                                                                     \
+  ({                                                                                               \
+    const __typeof__(vload16(0, at)) stored_ = (lanes);                                            \
+    __builtin_memcpy(at, &stored_, sizeof stored_);                                                \
+  })
+#define STREAM_ALIGNED(lanes, at) __builtin_nontemporal_store(lanes, at)
+#define END_STREAMING() __builtin_ia32_sfence()
+#define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
+#else
+#define LOAD_LANES(at) vload16(0, at)
+#define STORE_LANES(lanes, at) vstore16(lanes, 0, at)
+#define STREAM_ALIGNED(lanes, at) (*(at) = (lanes))
+#define END_STREAMING()
+#define PREFETCH(at)
+#endif
+
+/* Stores past the cache if `streaming` is set and the address allows it. A kernel that uses this
+ * finishes with END_STREAMING. */
+#define STREAM_LANES(type, lanes, at, streaming)                                                   \
+  if ((streaming) && (size_t)(at) % sizeof(type) == 0) {                                           \
+    STREAM_ALIGNED(lanes, (global type *)(at));                                                    \
+  } else {                                                                                         \
+    STORE_LANES(lanes, at);                                                                        \
+  }
+
 /* A place in device memory is two arguments, as a sub-buffer would need an aligned offset. */
 #define BUFFER(name) global uchar *name##_base, long name##_offset
 #define AT(type, name) ((global type *)(name##_base + name##_offset))
@@ -84,14 +118,33 @@ INLINE void report_index(global fault_record *fault, long source, long value, lo
 INLINE void copy_run(global unit *to, global const unit *from, long count) {
   if (WIDE && count >= LANES) {
     for (long i = 0; i < count - LANES; i += LANES) {
-      vstore16(vload16(0, from + i), 0, to + i);
+      STORE_LANES(LOAD_LANES(from + i), to + i);
     }
-    vstore16(vload16(0, from + count - LANES), 0, to + count - LANES);
+    STORE_LANES(LOAD_LANES(from + count - LANES), to + count - LANES);
   } else {
     for (long i = 0; i < count; i++) {
       to[i] = from[i];
     }
   }
+}
+
+/* Two cache lines: a whole number of vectors of any unit. */
+#define STREAM_BYTES 128
+#define STREAM_UNITS (STREAM_BYTES * 8 / BITS)
+
+/* The same, but with `streaming` the whole cache lines of a long run go past the cache. */
+INLINE void stream_run(global unit *to, global const unit *from, long count, long streaming) {
+  if (WIDE && streaming && count >= 8 * STREAM_UNITS) {
+    for (; (size_t)to % STREAM_BYTES != 0 && count > 0; count--) {
+      *to++ = *from++;
+    }
+    for (; count >= STREAM_UNITS; count -= STREAM_UNITS) {
+      for (int i = 0; i < STREAM_UNITS; i += LANES, to += LANES, from += LANES) {
+        STREAM_ALIGNED(LOAD_LANES(from), (global unit_lanes *)to);
+      }
+    }
+  }
+  copy_run(to, from, count);
 }
 
 /* Only a 64-bit unit can be half of an element, and then `position` says which half. */
@@ -104,7 +157,7 @@ INLINE void fill_run(global unit *base, long begin, long end, fill_pattern patte
     unit_lanes lanes = (unit_lanes)(pattern_unit(pattern, begin));
     lanes.odd = pattern_unit(pattern, begin + 1);
     for (; begin + LANES <= end; begin += LANES) {
-      vstore16(lanes, 0, base + begin);
+      STORE_LANES(lanes, base + begin);
     }
   }
   for (; begin < end; begin++) {

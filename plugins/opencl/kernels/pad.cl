@@ -30,22 +30,55 @@ INLINE long source_row(const pad_params *p, long outer, long d, long h) {
 
 #if WIDE
 
-/* Units `begin` to `end` of an output row, all outside the stretch that is copied straight. */
-static void pad_border(const pad_params *p, global unit *to, global const unit *from, long begin,
-                       long end) {
+/* Output rows that read consecutive input rows. */
+typedef struct {
+  global unit *to;
+  global const unit *from;
+  long rows, to_pitch, from_pitch;
+} row_block;
+
+STAGE void fill_rows(const pad_params *restrict p, const row_block *restrict b, long begin,
+                     long end) {
+  if (end - begin >= LANES) {
+    for (long row = 0; row < b->rows; row++) {
+      fill_run(b->to + row * b->to_pitch, begin, end, p->pattern);
+    }
+    return;
+  }
+  for (; begin < end; begin++) {
+    for (long row = 0; row < b->rows; row++) {
+      b->to[row * b->to_pitch + begin] = pattern_unit(p->pattern, begin);
+    }
+  }
+}
+
+/* Units `begin` to `end` of each row, from `shift` units further on in its input row. */
+STAGE void copy_rows(const row_block *restrict b, long begin, long end, long shift,
+                     long streaming) {
+  if (end - begin >= LANES) {
+    for (long row = 0; row < b->rows; row++) {
+      stream_run(b->to + row * b->to_pitch + begin, b->from + row * b->from_pitch + (begin + shift),
+                 end - begin, streaming);
+    }
+    return;
+  }
+  for (; begin < end; begin++) {
+    for (long row = 0; row < b->rows; row++) {
+      b->to[row * b->to_pitch + begin] = b->from[row * b->from_pitch + (begin + shift)];
+    }
+  }
+}
+
+/* Units `begin` to `end` of each row, all outside the stretch that is copied straight. */
+INLINE void pad_border(const pad_params *p, const row_block *b, long begin, long end) {
   if (p->mode == PAD_CONSTANT) {
-    fill_run(to, begin, end, p->pattern);
-  } else if (p->cell == 1) {
-    for (; begin < end; begin++) {
-      to[begin] = from[source_of(p->w, p->mode, begin)];
-    }
-  } else {
-    for (long w = quotient(begin, p->cell); begin < end; w++) {
-      const long stop = least((w + 1) * p->cell, end);
-      const long shift = (source_of(p->w, p->mode, w) - w) * p->cell;
-      copy_run(to + begin, from + (begin + shift), stop - begin);
-      begin = stop;
-    }
+    fill_rows(p, b, begin, end);
+    return;
+  }
+  for (long w = quotient(begin, p->cell); begin < end; w++) {
+    const long stop = least((w + 1) * p->cell, end);
+    copy_rows(b, begin, stop, (source_of(p->w, p->mode, w) - w) * p->cell, p->streaming);
+    begin = stop;
   }
 }
 
@@ -56,32 +89,36 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
   const long first_cell = least(most(p.w.lead, 0), p.w.padded);
   const long straight_begin = first_cell * p.cell;
   const long straight_end = least(most(p.w.lead + p.w.extent, 0), p.w.padded) * p.cell;
-  const long shift =
-      straight_begin < straight_end ? (first_cell - p.w.lead) * p.cell - straight_begin : 0;
+  const long shift = straight_begin < straight_end ? -p.w.lead * p.cell : 0;
+  const long straight_rows_end = least(p.h.lead + p.h.extent, p.h.padded);
   FOR_EACH_TASK(task, pieces(total, p.span)) {
     long outer = task * p.span;
     long left = least(p.span, total - outer);
     long begin = peel(&outer, width);
-    global unit *to = AT(unit, out) + outer * width;
+    row_block b = {AT(unit, out) + outer * width, 0, 0, width, p.w.extent * p.cell};
     long h = peel(&outer, p.h.padded);
     long d = peel(&outer, p.d.padded);
     while (left > 0) {
       const long end = least(width, begin + left);
       const long row = source_row(&p, outer, d, h);
+      b.rows = begin == 0 && h >= p.h.lead
+                   ? most(least(straight_rows_end - h, quotient(left, width)), 1)
+                   : 1;
       if (row < 0) {
-        fill_run(to, begin, end, p.pattern);
+        fill_rows(&p, &b, begin, end);
       } else {
-        global const unit *from = AT(unit, x) + row * p.w.extent * p.cell;
         const long low = least(most(straight_begin, begin), end);
         const long high = least(most(straight_end, low), end);
-        pad_border(&p, to, from, begin, low);
-        copy_run(to + low, from + (low + shift), high - low);
-        pad_border(&p, to, from, high, end);
+        b.from = AT(unit, x) + row * b.from_pitch;
+        copy_rows(&b, low, high, shift, p.streaming);
+        pad_border(&p, &b, begin, low);
+        pad_border(&p, &b, high, end);
       }
-      left -= end - begin;
+      left -= (end - begin) * b.rows;
       begin = 0;
-      to += width;
-      if (++h == p.h.padded) {
+      b.to += width * b.rows;
+      h += b.rows;
+      if (h == p.h.padded) {
         h = 0;
         if (++d == p.d.padded) {
           d = 0;
@@ -90,6 +127,7 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
       }
     }
   }
+  END_STREAMING();
 }
 
 #else

@@ -65,11 +65,78 @@ INLINE total gather_one(const pad_params *p, global const unit *from, readers d,
 
 #if WIDE
 
+/* The end of the stretch from `i` whose readers all lie alike. */
+INLINE long stretch_end(pad_axis axis, long i) {
+  return i >= axis.plain_begin && i < axis.plain_end ? axis.plain_end : i + 1;
+}
+
 #define MOST_LISTED 27
+#define MOST_EDGES 32
+
+/* With narrow pads it is quicker to treat a whole row as plain and then add the pads' terms to what
+ * was stored: unit from[e] of a row of terms goes to unit to[e]. */
+typedef struct {
+  long count;
+  long to[MOST_EDGES], from[MOST_EDGES];
+} edge_list;
+
+/* Lists the edges and widens the plain stretch, unless a stored sum has been rounded. */
+STAGE void fold_edges(pad_params *p, edge_list *edges) {
+  const long width = p->w.extent * p->cell, pads = p->w.padded - p->w.extent;
+  edges->count = 0;
+  if (sizeof(total) != sizeof(unit) || width < LANES || width > p->span || p->w.lead < 0 ||
+      p->w.lead > pads || pads * p->cell > MOST_EDGES) {
+    return;
+  }
+  for (long w = 0; w < p->w.extent; w = stretch_end(p->w, w)) {
+    const readers r = readers_of(p->w, p->mode, w);
+    for (long k = 0; k < r.count; k++) {
+      const long from = reader_at(r, k) - p->w.lead;
+      for (long part = 0; from != w && part < p->cell; part++) {
+        edges->to[edges->count] = w * p->cell + part;
+        edges->from[edges->count++] = from * p->cell + part;
+      }
+    }
+  }
+  p->w.plain_begin = 0;
+  p->w.plain_end = p->w.extent;
+}
+
+INLINE void add_listed(global unit *to, global const unit *from, long to_pitch, long from_pitch,
+                       const long *restrict offsets, long terms, const edge_list *restrict edges,
+                       long rows, long count) {
+  for (long row = 0; count >= LANES && row < rows; row++, to += to_pitch, from += from_pitch) {
+    for (long next = 0; next < count; next += LANES) {
+      const long i = least(next, count - LANES);
+      total_lanes sums = 0;
+      for (long n = 0; n < terms; n++) {
+        sums += load_terms(from + offsets[n] + i);
+      }
+      store_totals(to + i, sums);
+    }
+    for (long e = 0; e < edges->count; e++) {
+      total sum = load_term(to + edges->to[e]);
+      for (long n = 0; n < terms; n++) {
+        sum += load_term(from + offsets[n] + edges->from[e]);
+      }
+      store_total(to + edges->to[e], sum);
+    }
+  }
+  for (long i = 0; count < LANES && i < count; i++) {
+    for (long row = 0; row < rows; row++) {
+      total sum = 0;
+      for (long n = 0; n < terms; n++) {
+        sum += load_term(from + offsets[n] + row * from_pitch + i);
+      }
+      store_total(to + row * to_pitch + i, sum);
+    }
+  }
+}
 
 /* `rows` rows of `count` units. Each reads where the first does, shifted as far as it is itself. */
-STAGE void gather_block(const pad_params *restrict p, global unit *to, global const unit *from, readers d,
-                         readers h, readers w, long rows, long count) {
+STAGE void gather_block(const pad_params *restrict p, global unit *to, global const unit *from,
+                        readers d, readers h, readers w, const edge_list *restrict edges, long rows,
+                        long count) {
   const long to_pitch = p->w.extent * p->cell;
   const long from_pitch = p->w.padded * p->cell;
   const long terms = d.count * h.count * w.count;
@@ -77,6 +144,10 @@ STAGE void gather_block(const pad_params *restrict p, global unit *to, global co
     for (long row = 0; row < rows; row++, to += to_pitch, from += from_pitch) {
       for (long i = 0; i < count; i++) {
         store_total(to + i, gather_one(p, from + i, d, h, w));
+      }
+      for (long e = 0; e < edges->count; e++) {
+        global unit *at = to + edges->to[e];
+        store_total(at, load_term(at) + gather_one(p, from + edges->from[e], d, h, w));
       }
     }
     return;
@@ -89,33 +160,14 @@ STAGE void gather_block(const pad_params *restrict p, global unit *to, global co
       }
     }
   }
-  if (count >= LANES) {
-    for (long row = 0; row < rows; row++, to += to_pitch, from += from_pitch) {
-      for (long next = 0; next < count; next += LANES) {
-        const long i = least(next, count - LANES);
-        total_lanes sums = 0;
-        for (long n = 0; n < terms; n++) {
-          sums += load_terms(from + offsets[n] + i);
-        }
-        store_totals(to + i, sums);
-      }
-    }
-    return;
+  /* Nearly every element has one or two terms, and a constant count keeps them in registers. */
+  if (terms == 1) {
+    add_listed(to, from, to_pitch, from_pitch, offsets, 1, edges, rows, count);
+  } else if (terms == 2) {
+    add_listed(to, from, to_pitch, from_pitch, offsets, 2, edges, rows, count);
+  } else {
+    add_listed(to, from, to_pitch, from_pitch, offsets, terms, edges, rows, count);
   }
-  for (long i = 0; i < count; i++) {
-    for (long row = 0; row < rows; row++) {
-      total sum = 0;
-      for (long n = 0; n < terms; n++) {
-        sum += load_term(from + offsets[n] + row * from_pitch + i);
-      }
-      store_total(to + row * to_pitch + i, sum);
-    }
-  }
-}
-
-/* The end of the stretch from `i` whose readers all lie alike. */
-INLINE long stretch_end(pad_axis axis, long i) {
-  return i >= axis.plain_begin && i < axis.plain_end ? axis.plain_end : i + 1;
 }
 
 /* A task is a block of short rows in one plane, or a span of one long row. */
@@ -124,6 +176,8 @@ KERNEL void pad_grad(BUFFER(x_grad), BUFFER(out_grad), pad_params p) {
   const long block = pieces(p.span, width);
   const long blocks = pieces(p.h.extent, block);
   const long spans = pieces(width, p.span);
+  edge_list edges;
+  fold_edges(&p, &edges);
   FOR_EACH_TASK(task, p.outer * p.d.extent * blocks * spans) {
     long outer = task;
     const long begin = peel(&outer, spans) * p.span;
@@ -140,7 +194,7 @@ KERNEL void pad_grad(BUFFER(x_grad), BUFFER(out_grad), pad_params p) {
         const long next = stretch_end(p.w, w);
         const long stop = least(next * p.cell, end);
         gather_block(&p, plane + row * width + at, volume + (at - w * p.cell), d, h,
-                     readers_of(p.w, p.mode, w), rows, stop - at);
+                     readers_of(p.w, p.mode, w), &edges, rows, stop - at);
         at = stop;
         w = next;
       }

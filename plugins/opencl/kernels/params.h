@@ -1,6 +1,7 @@
 /* The last argument of each kernel. The host and the device both compile this file, and every
  * field has 64 bits so that they agree on the layout. Sizes count units unless they say otherwise:
- * a unit is the scalar type that the program was built for. */
+ * a unit is the scalar type that the program was built for. `streaming` says that the output is
+ * too large for the cache. */
 #ifndef OPENCL_PARAMS_H
 #define OPENCL_PARAMS_H
 
@@ -16,10 +17,11 @@ enum {
   COLUMN_TILE = 1024 /* the most columns that one wide work-item carries down an axis */
 };
 
-/* The first bad index that a stream's kernels met. Atomics need an int, which both sides hold in 32 bits. */
+/* The first bad index that a stream's kernels met. Atomics need an int, which both sides hold in 32
+ * bits. */
 typedef struct {
- int claimed, source;
- int64_t value, limit;
+  int claimed, source;
+  int64_t value, limit;
 } fault_record;
 
 /* Sixteen bytes that repeat. */
@@ -29,19 +31,19 @@ typedef struct {
 
 /* Bytes `begin` to `end` of a buffer; the pattern starts at each multiple of 16. */
 typedef struct {
-  int64_t begin, end, span;
+  int64_t begin, end, span, streaming;
   fill_pattern pattern;
 } fill_params;
 
 /* Axis 0 is the innermost, and a task copies `span` units along it. */
 typedef struct {
-  int64_t rank, rows, span;
+  int64_t rank, rows, span, streaming;
   int64_t shape[STRIDED_RANK], to_strides[STRIDED_RANK], from_strides[STRIDED_RANK];
 } strided_params;
 
 /* The stacked tensor is [rows, slices, run], and slot k holds slice places[k]. */
 typedef struct {
-  int64_t rows, slices, run, span, used, unstack;
+  int64_t rows, slices, run, span, used, unstack, streaming;
   int64_t places[STACK_SLOTS];
 } stack_params;
 
@@ -60,7 +62,7 @@ typedef struct {
 
 /* The input is [outer, d, h, w, cell]. */
 typedef struct {
-  int64_t outer, cell, mode, span;
+  int64_t outer, cell, mode, span, streaming;
   pad_axis d, h, w;
   fill_pattern pattern;
 } pad_params;
@@ -72,10 +74,10 @@ typedef struct {
 
 enum { SCAN_REDUCE, SCAN_WRITE };
 
-/* The last three turn an element's bits into its key: see scan_order.cl. */
+/* `float_mask`, `flip` and `infinity` turn an element's bits into its key: see scan_order.cl. */
 typedef struct {
   scan_plan plan;
-  int64_t float_mask, flip, infinity;
+  int64_t float_mask, flip, infinity, streaming;
 } scan_params;
 
 enum { SCAN_GRAD_ADD, SCAN_GRAD_SETTLE, SCAN_GRAD_NARROW };

@@ -51,11 +51,11 @@ INLINE key_lanes keys_of(const scan_params *p, key_lanes bits) {
 INLINE void store_lanes(const scan_params *p, scan_memory m, long place, key_lanes bits,
                         long16 at) {
   if (p->plan.phase == SCAN_WRITE) {
-    vstore16(bits, 0, m.out + place);
+    STREAM_LANES(key_lanes, bits, m.out + place, p->streaming)
     if (p->plan.long_indices) {
-      vstore16(at, 0, (global long *)m.indices + place);
+      STREAM_LANES(long16, at, (global long *)m.indices + place, p->streaming)
     } else {
-      vstore16(convert_int16(at), 0, (global int *)m.indices + place);
+      STREAM_LANES(int16, convert_int16(at), (global int *)m.indices + place, p->streaming)
     }
   }
 }
@@ -64,7 +64,7 @@ INLINE void store_lanes(const scan_params *p, scan_memory m, long place, key_lan
 STAGE long scan_line(const scan_params *restrict p, scan_memory m, scan_task task, winner best) {
   for (long at = task.begin; at < task.end;) {
     for (; at + LANES <= task.end; at += LANES) {
-      const key_lanes wins = keys_of(p, vload16(0, m.x + task.origin + at)) >= best.rank;
+      const key_lanes wins = keys_of(p, LOAD_LANES(m.x + task.origin + at)) >= best.rank;
       if (ANY_LANE(wins)) {
         break;
       }
@@ -78,7 +78,7 @@ STAGE long scan_line(const scan_params *restrict p, scan_memory m, scan_task tas
 }
 
 STAGE void scan_columns(const scan_params *restrict p, scan_memory m, global long *partials,
-                         scan_task task) {
+                        scan_task task) {
   key bits[COLUMN_TILE], ranks[COLUMN_TILE];
   long places[COLUMN_TILE];
   for (long c = 0; c < task.width; c++) {
@@ -91,15 +91,16 @@ STAGE void scan_columns(const scan_params *restrict p, scan_memory m, global lon
     const long row = task.origin + at * p->plan.columns;
     long c = 0;
     for (; c + LANES <= task.width; c += LANES) {
-      const key_lanes fresh = vload16(0, m.x + row + c);
+      PREFETCH(m.x + row + c + p->plan.columns);
+      const key_lanes fresh = LOAD_LANES(m.x + row + c);
       const key_lanes fresh_ranks = keys_of(p, fresh);
-      const key_lanes wins = fresh_ranks >= vload16(0, ranks + c);
+      const key_lanes wins = fresh_ranks >= LOAD_LANES(ranks + c);
       if (ANY_LANE(wins)) {
-        vstore16(wins ? fresh : vload16(0, bits + c), 0, bits + c);
-        vstore16(wins ? fresh_ranks : vload16(0, ranks + c), 0, ranks + c);
-        vstore16(convert_long16(wins) ? (long16)(at) : vload16(0, places + c), 0, places + c);
+        STORE_LANES(wins ? fresh : LOAD_LANES(bits + c), bits + c);
+        STORE_LANES(wins ? fresh_ranks : LOAD_LANES(ranks + c), ranks + c);
+        STORE_LANES(convert_long16(wins) ? (long16)(at) : LOAD_LANES(places + c), places + c);
       }
-      store_lanes(p, m, row + c, vload16(0, bits + c), vload16(0, places + c));
+      store_lanes(p, m, row + c, LOAD_LANES(bits + c), LOAD_LANES(places + c));
     }
     for (; c < task.width; c++) {
       winner best = {bits[c], ranks[c], places[c]};
@@ -144,4 +145,5 @@ KERNEL void scan(BUFFER(out), BUFFER(indices), BUFFER(x), BUFFER(partials), scan
       partials[task.slot] = at;
     }
   }
+  END_STREAMING();
 }

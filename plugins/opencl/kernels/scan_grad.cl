@@ -20,9 +20,16 @@ INLINE void extend(const scan_grad_params *p, run_memory m, scan_task task, long
 
 INLINE long16 indices_at(const scan_grad_params *p, run_memory m, long place) {
   if (p->plan.long_indices) {
-    return vload16(0, (global const long *)m.indices + place);
+    return LOAD_LANES((global const long *)m.indices + place);
   }
-  return convert_long16(vload16(0, (global const int *)m.indices + place));
+  return convert_long16(LOAD_LANES((global const int *)m.indices + place));
+}
+
+INLINE void prefetch_lanes(const scan_grad_params *p, run_memory m, long place) {
+  const long index_bytes = p->plan.long_indices ? 8 : 4;
+  PREFETCH(m.terms + place);
+  PREFETCH(m.indices + place * index_bytes);
+  PREFETCH(m.indices + (place + LANES / 2) * index_bytes);
 }
 
 #define ADD_HALVES(lanes) ((lanes).lo + (lanes).hi)
@@ -61,11 +68,12 @@ STAGE void add_columns(const scan_grad_params *restrict p, run_memory m, scan_ta
     const long row = task.origin + at * p->plan.columns;
     for (long c = 0; c < task.width;) {
       for (; c + LANES <= lanes_end; c += LANES) {
-        const long16 changed = indices_at(p, m, row + c) != vload16(0, indices + c);
+        prefetch_lanes(p, m, row + c + p->plan.columns);
+        const long16 changed = indices_at(p, m, row + c) != LOAD_LANES(indices + c);
         if (ANY_LANE(changed)) {
           break;
         }
-        vstore16(vload16(0, sums + c) + load_terms(m.terms + row + c), 0, sums + c);
+        STORE_LANES(LOAD_LANES(sums + c) + load_terms(m.terms + row + c), sums + c);
       }
       for (const long stop = least(c + LANES, task.width); c < stop; c++) {
         run current = {indices[c], sums[c]};
@@ -131,7 +139,9 @@ KERNEL void scan_grad(RUN_ARGUMENTS, scan_grad_params p) {
   } else if (sizeof(total) != sizeof(unit)) {
     const long count = p.plan.outer * p.plan.extent * p.plan.columns;
     const long whole = WIDE ? count / LANES : 0;
-    FOR_EACH_TASK(i, whole) { store_totals(AT(unit, x_grad) + i * LANES, vload16(i, m.totals)); }
+    FOR_EACH_TASK(i, whole) {
+      store_totals(AT(unit, x_grad) + i * LANES, LOAD_LANES(m.totals + i * LANES));
+    }
     FOR_EACH_TASK(i, count - whole * LANES) {
       store_total(AT(unit, x_grad) + whole * LANES + i, m.totals[whole * LANES + i]);
     }

@@ -70,12 +70,12 @@ KERNEL void sparse(BUFFER(out), BUFFER(value), BUFFER(rows), BUFFER(starts), BUF
       }
       if (p.update) {
         total steps[LANES], results[LANES];
-        vstore16(sums, 0, steps);
-        vstore16(load_terms(row + column), 0, results);
+        STORE_LANES(sums, steps);
+        STORE_LANES(load_terms(row + column), results);
         for (int i = 0; i < LANES; i++) {
           results[i] = updated(&p, results[i], steps[i], steps[i ^ 1], i);
         }
-        sums = vload16(0, results);
+        sums = LOAD_LANES(results);
       }
       store_totals(row + column, sums);
     }

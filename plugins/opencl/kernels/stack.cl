@@ -9,21 +9,21 @@
 /* Rows `begin` to `end` when a run is one unit and all of two or four slices are here. Returns the
  * first row that it left. */
 STAGE long shuffle_rows(global unit *whole, global unit *const *slots, long slices, long unstack,
-                         long begin, long end) {
+                        long begin, long end) {
   global unit *a = slots[0], *b = slots[1], *c = slots[2], *d = slots[3];
   for (; begin + LANES / 2 <= end; begin += LANES / 2) {
     global unit *at = whole + begin * slices;
     unit_lanes low, high;
     if (slices == 2 && unstack) {
-      low = vload16(0, at);
+      low = LOAD_LANES(at);
       vstore8(low.even, 0, a + begin);
       vstore8(low.odd, 0, b + begin);
     } else if (slices == 2) {
       low = (unit_lanes)(vload8(0, a + begin), vload8(0, b + begin));
-      vstore16(low.s08192a3b4c5d6e7f, 0, at);
+      STORE_LANES(low.s08192a3b4c5d6e7f, at);
     } else if (unstack) {
-      low = vload16(0, at);
-      high = vload16(1, at);
+      low = LOAD_LANES(at);
+      high = LOAD_LANES(at + LANES);
       const unit_lanes ac = (unit_lanes)(low.even, high.even);
       const unit_lanes bd = (unit_lanes)(low.odd, high.odd);
       vstore8(ac.even, 0, a + begin);
@@ -35,8 +35,8 @@ STAGE long shuffle_rows(global unit *whole, global unit *const *slots, long slic
       const unit_lanes cd = (unit_lanes)(vload8(0, c + begin), vload8(0, d + begin));
       low = (unit_lanes)(ab.s08, cd.s08, ab.s19, cd.s19, ab.s2a, cd.s2a, ab.s3b, cd.s3b);
       high = (unit_lanes)(ab.s4c, cd.s4c, ab.s5d, cd.s5d, ab.s6e, cd.s6e, ab.s7f, cd.s7f);
-      vstore16(low, 0, at);
-      vstore16(high, 1, at);
+      STORE_LANES(low, at);
+      STORE_LANES(high, at + LANES);
     }
   }
   return begin;
@@ -73,11 +73,12 @@ KERNEL void stack(BUFFER(whole), EACH_SLOT(SLOT_ARGUMENT) stack_params p) {
         }
       } else {
         for (long row = begin; row < end; row++) {
-          copy_run(to + row * to_pitch, from + row * from_pitch, count);
+          stream_run(to + row * to_pitch, from + row * from_pitch, count, p.streaming);
         }
       }
     }
   }
+  END_STREAMING();
 }
 
 #else

@@ -35,22 +35,22 @@ INLINE void store_totals(global unit *at, total_lanes sums) {
 
 INLINE total load_term(global const unit *at) { return as_float((uint)*at << 16); }
 INLINE total_lanes load_terms(global const unit *at) {
-  return as_float16(convert_uint16(vload16(0, at)) << 16);
+  return as_float16(convert_uint16(LOAD_LANES(at)) << 16);
 }
 INLINE void store_total(global unit *at, total sum) { *at = (unit)ROUND_TO_BRAIN(as_uint(sum)); }
 INLINE void store_totals(global unit *at, total_lanes sums) {
-  vstore16(convert_ushort16(ROUND_TO_BRAIN(as_uint16(sums))), 0, at);
+  STORE_LANES(convert_ushort16(ROUND_TO_BRAIN(as_uint16(sums))), at);
 }
 
 #else
 
 INLINE total load_term(global const unit *at) { return *(global const total *)at; }
 INLINE total_lanes load_terms(global const unit *at) {
-  return vload16(0, (global const total *)at);
+  return LOAD_LANES((global const total *)at);
 }
 INLINE void store_total(global unit *at, total sum) { *(global total *)at = sum; }
 INLINE void store_totals(global unit *at, total_lanes sums) {
-  vstore16(sums, 0, (global total *)at);
+  STORE_LANES(sums, (global total *)at);
 }
 
 #endif

@@ -26,6 +26,7 @@ static tenon_status run_strided(tenon_context *ctx, tenon_memory to, tenon_memor
   for (int64_t axis = 1; axis < params.rank; axis++) {
     params.rows *= params.shape[axis];
   }
+  params.streaming = opencl_streams(ctx, params.rows * params.shape[0] * opencl_units[unit].bytes);
   const tenon_memory buffers[] = {to, from};
   return opencl_run(ctx,
                     &(opencl_launch){PROGRAM_STRIDED, unit, LAUNCH_ARGUMENTS(buffers, params),

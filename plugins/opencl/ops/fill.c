@@ -18,6 +18,7 @@ static tenon_status fill(tenon_context *ctx, tenon_memory to, uint64_t bytes,
   const fill_params params = {.begin = to.offset,
                               .end = to.offset + bytes,
                               .span = opencl_traits_of(ctx)->wide ? TASK_BYTES : sizeof pattern,
+                              .streaming = opencl_streams(ctx, bytes),
                               .pattern = pattern};
   const tenon_memory buffers[] = {{to.handle, 0}};
   return opencl_run(ctx, &(opencl_launch){PROGRAM_FILL, UNIT_64, LAUNCH_ARGUMENTS(buffers, params),

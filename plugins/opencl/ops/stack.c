@@ -21,7 +21,8 @@ static tenon_status move_slices(tenon_context *ctx, const tenon_view *whole, con
       .run = run_bytes / opencl_units[unit].bytes,
       .span =
           opencl_span(ctx, unit, run_bytes < SHORT_RUN_BYTES ? SHORT_RUN_TASK_BYTES : TASK_BYTES),
-      .unstack = unstack};
+      .unstack = unstack,
+      .streaming = opencl_streams(ctx, tenon_view_bytes(whole))};
   for (int64_t next = 0; next < count;) {
     tenon_memory buffers[1 + STACK_SLOTS] = {whole->memory};
     for (params.used = 0; next < count && params.used < STACK_SLOTS; next++) {
