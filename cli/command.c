@@ -14,7 +14,7 @@ __attribute__((format(printf, 2, 0))) static void start_line(const char *prefix,
   vsnprintf(message.text, sizeof message.text, format, values);
   fflush(stdout);
   fputs(prefix, stderr);
-  text_terminal(stderr, message.text);
+  text_terminal_hanging(stderr, "  ", message.text);
 }
 
 int fail(const char *format, ...) {
@@ -43,15 +43,30 @@ void warn_user(const char *format, ...) {
   fputc('\n', stderr);
 }
 
+static void print_log(void *user_data, int32_t level, const char *text) {
+  (void)user_data;
+  flockfile(stderr);
+  fputs(level == TENON_LOG_WARNING ? "tenon: warning: " : "tenon: debug: ", stderr);
+  text_terminal_hanging(stderr, "  ", text);
+  fputc('\n', stderr);
+  funlockfile(stderr);
+}
+
 /* What a plugin prints as it loads goes to standard error, where it cannot spoil JSON. */
 tenon_runtime *start_runtime(void) {
+  tenon_config *config = NULL;
+  if (tenon_config_create(&config) != TENON_OK) {
+    return NULL;
+  }
+  tenon_config_set_log(config, print_log, NULL);
   fflush(stdout);
   int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
   if (output >= 0) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
   }
   tenon_runtime *runtime = NULL;
-  tenon_runtime_create(NULL, &runtime);
+  tenon_runtime_create(config, &runtime);
+  tenon_config_destroy(config);
   if (output >= 0) {
     fflush(stdout);
     dup2(output, STDOUT_FILENO);

@@ -34,7 +34,8 @@ typedef struct command {
 extern const command devices_command, doctor_command, kernels_command, new_command, ops_command,
     run_command;
 
-/* Each prints one line on standard error. The first two return the exit code that goes with it. */
+/* Each prints one message on standard error. The first two return the exit code that goes with it.
+ */
 __attribute__((format(printf, 1, 2))) int fail(const char *format, ...);
 /* `topic` is the command whose help to point to, or "" for the top one. */
 __attribute__((format(printf, 2, 3))) int fail_usage(const char *topic, const char *format, ...);

@@ -1,6 +1,7 @@
 /* tenon devices */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "probe.h"
 #include "support/text.h"
@@ -30,7 +31,7 @@ static void show_rows(const tenon_finding *backend, const probe *found, void *co
   if (found->device_count == 0) {
     start_row(false, backend->name, backend);
     print_size(0);
-    text_terminal_format(stdout, "no device: %s", found->error);
+    text_terminal_format(stdout, "no device: %.*s", (int)strcspn(found->error, "\n"), found->error);
     putchar('\n');
   }
   for (int32_t i = 0; i < found->device_count; i++) {

@@ -19,7 +19,7 @@ static void print_entry(const char *verdict, const char *text) {
 static void print_detail(const char *label, const char *text) {
   if (*text) {
     printf("%s%s", indent, label);
-    text_terminal(stdout, text);
+    text_terminal_hanging(stdout, indent, text);
     putchar('\n');
   }
 }

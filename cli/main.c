@@ -5,13 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/bench.h"
 #include "command.h"
 
-#if __has_include("bench/bench.h")
-#include "bench/bench.h"
-#else
-static int bench_main(int argc, char **argv) { return fail("%s is not built", argv[argc * 0]); }
-#endif
 #if __has_include("conformance/conformance.h")
 #include "conformance/conformance.h"
 #else

@@ -157,13 +157,13 @@ static bool read_data(int descriptor, bool wanted, npy_array *array, problem *wh
       return false;
     }
     filled += got;
-    if (filled == array->bytes) {
+    if (array->bytes == 0 || filled == array->bytes) {
       return true;
     }
     if (filled < capacity) {
       return truncated(array, filled, why);
     }
-    capacity = capacity < array->bytes / 2 ? capacity * 2 : array->bytes;
+    capacity = filled < array->bytes / 2 ? 2 * filled + 1 : array->bytes;
     void *grown = realloc(array->data, capacity);
     if (!grown) {
       return no_memory(array, why);

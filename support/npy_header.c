@@ -1,12 +1,15 @@
 #include "npy_header.h"
 
+#include <fnmatch.h>
 #include <string.h>
+
+enum { SPELLINGS = 5 };
 
 /* The format allows whatever numpy.dtype() takes, and some other writers use its letters or names.
  * The letters whose size depends on the writer's platform are left out. */
 static const struct {
   tenon_dtype dtype;
-  const char *spellings[3];
+  const char *spellings[SPELLINGS];
 } types[] = {
     {TENON_BOOL, {"b1", "?", "bool"}},
     {TENON_UINT8, {"u1", "B", "uint8"}},
@@ -14,12 +17,12 @@ static const struct {
     {TENON_INT16, {"i2", "h", "int16"}},
     {TENON_INT32, {"i4", "i", "int32"}},
     {TENON_INT64, {"i8", "q", "int64"}},
-    {TENON_FLOAT16, {"f2", "e", "float16"}},
+    {TENON_FLOAT16, {"f2", "e", "float16", "half"}},
     {TENON_BFLOAT16, {"V2", "bfloat16"}},
-    {TENON_FLOAT32, {"f4", "f", "float32"}},
-    {TENON_FLOAT64, {"f8", "d", "float64"}},
+    {TENON_FLOAT32, {"f4", "f", "float32", "single"}},
+    {TENON_FLOAT64, {"f8", "d", "float64", "float", "double"}},
     {TENON_COMPLEX64, {"c8", "F", "complex64"}},
-    {TENON_COMPLEX128, {"c16", "D", "complex128"}},
+    {TENON_COMPLEX128, {"c16", "D", "complex128", "complex"}},
     {TENON_FLOAT8_E4M3FN, {"V1"}},
     {TENON_FLOAT8_E5M2, {"f1"}},
 };
@@ -73,19 +76,19 @@ static bool parse_string(parser *p, char *out, size_t capacity) {
 
 static bool refuse_type(const char *descr, const char *code, problem *why) {
   static const struct {
-    const char *kinds, *what, *remedy;
+    const char *pattern, *what, *remedy;
   } known[] = {
-      {"O", "pickled Python objects",
+      {"O*", "pickled Python objects",
        "save numbers instead, as in np.array(a.tolist(), 'float32')"},
-      {"uHIQL", "unsigned integers wider than uint8", "convert it with a.astype('int64')"},
-      {"SUa", "strings", "convert it to numbers, as in a.astype('float64')"},
-      {"Mm", "dates or durations", "convert it with a.astype('int64')"},
-      {"fg", "long doubles", "convert it with a.astype('float64')"},
-      {"cG", "complex long doubles", "convert it with a.astype('complex128')"},
-      {"V", "raw bytes", "give it a numeric type with a.view()"},
+      {"u[248]", "unsigned integers wider than uint8", "convert it with a.astype('int64')"},
+      {"[SU]*", "strings", "convert it to numbers, as in a.astype('float64')"},
+      {"[Mm]8*", "dates or durations", "convert it with a.astype('int64')"},
+      {"f1[26]", "long doubles", "convert it with a.astype('float64')"},
+      {"c[23][24]", "complex long doubles", "convert it with a.astype('complex128')"},
+      {"V*", "raw bytes", "give it a numeric type with a.view()"},
   };
-  for (size_t i = 0; *code && i < sizeof known / sizeof *known; i++) {
-    if (strchr(known[i].kinds, *code)) {
+  for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+    if (fnmatch(known[i].pattern, code, 0) == 0) {
       return PROBLEM(why, "it holds %s (dtype '%s'), which Tenon does not support; %s",
                      known[i].what, descr, known[i].remedy);
     }
@@ -106,7 +109,7 @@ static bool parse_descr(parser *p, npy_header *header) {
   const char *code = descr + (*descr && strchr("<>|=", *descr));
   header->swapped = (*descr == '<' || *descr == '>') && *descr != NPY_NATIVE_ORDER;
   for (size_t i = 0; i < TYPE_COUNT; i++) {
-    for (size_t s = 0; s < 3 && types[i].spellings[s]; s++) {
+    for (size_t s = 0; s < SPELLINGS && types[i].spellings[s]; s++) {
       if (strcmp(code, types[i].spellings[s]) == 0) {
         header->array.dtype = types[i].dtype;
         return true;

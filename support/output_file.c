@@ -112,7 +112,9 @@ static int open_descriptor(output_file *file) {
     fflush(stdout);
     return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
   }
-  if (!*file->path || (exists && !S_ISREG(status.st_mode))) {
+  const char *slash = strrchr(file->path, '/');
+  bool has_file_name = *(slash ? slash + 1 : file->path) != '\0';
+  if (exists ? !S_ISREG(status.st_mode) : errno != ENOENT || !has_file_name) {
     return open(file->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
   }
   if (exists ? !realpath(file->path, file->target) : !output_copy_path(file->target, file->path)) {

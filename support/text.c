@@ -70,18 +70,29 @@ int text_terminal(FILE *out, const char *text) {
   return width;
 }
 
+/* Returns the start of the next line, or the end of the text. */
+static const char *put_line(FILE *out, const char *text) {
+  while (*text && *text != '\n') {
+    character c = decode(text);
+    put_visibly(out, text, c);
+    text += c.length;
+  }
+  return text + (*text == '\n');
+}
+
 void text_terminal_lines(FILE *out, const char *indent, const char *text) {
   while (text && *text) {
     if (*text != '\n') {
       fputs(indent, out);
     }
-    while (*text && *text != '\n') {
-      character c = decode(text);
-      put_visibly(out, text, c);
-      text += c.length;
-    }
+    text = put_line(out, text);
     fputc('\n', out);
-    text += *text == '\n';
+  }
+}
+
+void text_terminal_hanging(FILE *out, const char *indent, const char *text) {
+  while (text && *(text = put_line(out, text))) {
+    fprintf(out, "\n%s", indent);
   }
 }
 

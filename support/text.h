@@ -11,6 +11,9 @@
 int text_terminal(FILE *out, const char *text);
 /* The same, but keeps the line breaks, starts each line with `indent` and ends the last one. */
 void text_terminal_lines(FILE *out, const char *indent, const char *text);
+/* For a message that may go on over several lines: each but the first starts with `indent`, so none
+ * can pass for a new message. The last is not ended. */
+void text_terminal_hanging(FILE *out, const char *indent, const char *text);
 /* Formats, then writes as text_terminal does; so the format cannot hold a line break. */
 __attribute__((format(printf, 2, 3))) int text_terminal_format(FILE *out, const char *format, ...);
 /* A JSON string, with its quotes. Invalid bytes become U+FFFD. Also safe inside HTML's <script>. */
