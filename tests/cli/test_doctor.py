@@ -1,0 +1,155 @@
+"""What `tenon doctor` and the other commands show of plugins that are broken or hostile."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import PLUGINS, ROOT, assert_plain_text, tenon
+
+FULL = ["run", "full", "shape=1", "value=1"]
+
+
+@pytest.fixture(autouse=True)
+def vendor_folder(in_an_empty_folder, monkeypatch):
+    os.mkdir("vendor")
+    monkeypatch.setenv("TENON_PLUGIN_PATH", str(Path("vendor").resolve()))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").resolve()))
+    # No OpenCL driver: these tests are not about it, and it is slow to start.
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(Path("vendor").resolve()))
+
+
+def compile_library(*words):
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    subprocess.run([*compiler, "-shared", "-fPIC", f"-I{ROOT}/abi", *words], check=True)
+
+
+def install(misfit="", *flags):
+    source = ROOT / "tests" / "cli" / "misfit.c"
+    compile_library(f'-DMISFIT="{misfit}"', source, "-o", "vendor/libtenon_misfit.so", *flags)
+
+
+def entry(report, verdict, subject):
+    """The one entry of doctor's report with that verdict and subject, with its details."""
+    entries = report.replace("\n     ", " ").splitlines()
+    [found] = [e for e in entries if e.startswith(f"  {verdict} ") and subject in e]
+    return found
+
+
+def test_every_place_and_file_is_shown_in_search_order():
+    shutil.copy(PLUGINS / "libtenon_xpu_stub.so", "vendor")
+    os.symlink("libtenon_xpu_stub.so", "vendor/libtenon_y.so")
+    Path("vendor/libacme.so").touch()
+    report = tenon("doctor", TENON_PLUGIN_PATH=f"{Path.cwd()}/vendor:{Path.cwd()}/absent").stdout
+    assert "not named libtenon_NAME.so: libacme.so" in entry(report, "searched", "/vendor ")
+    assert "XPU backend" in entry(report, "loaded", "vendor/libtenon_xpu_stub.so")
+    assert "why: " in entry(report, "repeated", "libtenon_y.so")
+    assert "No such file" in entry(report, "FAILED", "/absent")
+    assert "vendor/" in entry(report, "shadowed", "plugins/libtenon_xpu_stub.so")
+    assert "(selected)" in entry(report, "opened", "cpu:0")
+    assert report.index("/vendor (TENON_PLUGIN_PATH)") < report.index("plugins (installed)")
+
+
+def with_a_missing_library():
+    Path("sdk.c").write_text("int misfit_sdk_start(void) { return 0; }")
+    compile_library("sdk.c", "-o", "libmisfit_sdk.so")
+    install("", "-DNEEDS_SDK", "-L.", "-lmisfit_sdk")
+
+
+def without_an_entry_point():
+    Path("other.c").write_text("int other;")
+    compile_library("other.c", "-o", "vendor/libtenon_misfit.so")
+
+
+BROKEN = {
+    "crash": (lambda: install("load crashes"), "Segmentation fault"),
+    "hang": (lambda: install("load hangs"), "TENON_PLUGIN_TIMEOUT"),
+    "exit": (lambda: install("load exits"), "exit"),
+    "refusal": (lambda: install("load refuses"), "forged"),
+    "ABI": (lambda: install("future ABI"), "ABI 2"),
+    "name": (lambda: install("hostile name"), "name"),
+    "symbol": (lambda: install("", "-DNEEDS_SDK"), "undefined symbol: misfit_sdk_start"),
+    "library": (with_a_missing_library, "libmisfit_sdk.so: cannot open"),
+    "entry": (without_an_entry_point, "tenon_plugin_entry"),
+    "text": (lambda: Path("vendor/libtenon_misfit.so").write_text("a" * 99), "ELF"),
+}
+
+
+@pytest.mark.parametrize("kind", BROKEN)
+def test_a_plugin_that_does_not_load_gets_a_reason_and_advice(kind, monkeypatch):
+    make, reason = BROKEN[kind]
+    make()
+    monkeypatch.setenv("TENON_PLUGIN_TIMEOUT", "1" if kind == "hang" else "20")
+    report = tenon("doctor").stdout
+    assert_plain_text(report)
+    failure = entry(report, "FAILED", "libtenon_misfit.so")
+    assert reason in failure[failure.index("why: ") :] and "what to do: " in failure
+    devices = tenon("devices", "--json")
+    assert "cpu" in [backend["backend"] for backend in json.loads(devices.stdout)]
+    assert "tenon doctor" in devices.stderr
+    assert "libtenon_misfit.so" in tenon(*FULL, code=1, TENON_BACKEND="misfit").stderr
+
+
+@pytest.mark.parametrize(
+    ("misfit", "reason"),
+    [
+        ("driver crashes", "crashed (Segmentation fault)"),
+        ("driver hangs", "gave no answer in 3 s"),
+        ("driver exits", "ended the process with code 0"),
+        ("driver refuses", "forged"),
+    ],
+)
+def test_a_driver_that_does_not_start_hides_no_other(misfit, reason):
+    install(misfit)
+    limit = 0.5 if misfit == "driver hangs" else 20
+    done = tenon("doctor", code=1, TENON_BACKEND="misfit", TENON_PLUGIN_TIMEOUT=limit)
+    assert reason in entry(done.stdout, "NO DEVICE", "misfit ") and reason in done.stderr
+    assert entry(done.stdout, "opened", "xpu_stub:1")
+
+
+def test_a_device_that_does_not_open_is_shown():
+    install("device refuses")
+    assert "forged" in entry(tenon("doctor").stdout, "FAILED", "misfit:0")
+
+
+def test_a_skipped_registration_is_shown():
+    install()
+    assert "op_of_the_future" in entry(tenon("doctor").stdout, "loaded", "libtenon_misfit.so")
+
+
+def test_a_wrong_setting_is_shown():
+    done = tenon("doctor", code=1, TENON_FALLBACK="never")
+    assert "TENON_FALLBACK=never" in done.stdout and "silent" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("doctor", 0),
+        ("devices", 0),
+        ("ops", 0),
+        ("ops odd", 0),
+        ("run odd dtype=int8", 1),
+        ("run full shape=1 value=1 --backend misfit", 1),
+    ],
+)
+def test_a_plugins_text_stays_text_in_the_terminal(line, code):
+    install()
+    done = tenon(*line.split(), code=code)
+    assert_plain_text(done.stdout + done.stderr)
+    assert "forged" in done.stdout + done.stderr
+    assert "\nforged" not in done.stdout + done.stderr
+
+
+def test_a_plugins_text_and_chatter_do_not_spoil_json():
+    install()
+    assert json.loads(tenon("kernels", "--json").stdout)[0]["backend"] == "misfit"
+    done = tenon("devices", "--json")
+    assert_plain_text(done.stdout)
+    misfit = json.loads(done.stdout)[0]
+    assert misfit["devices"][0]["name"] == '\x1b[2J"<b>\\\r\nforged\ufffd\x9b%n'
+    assert misfit["devices"][0]["detail"] == "d" * 255
+    assert "chatter from the load" in done.stderr

@@ -1,0 +1,83 @@
+"""`tenon new`, and the template that it writes."""
+
+import os
+import resource
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, assert_same_bits, load, refusal, tenon
+
+TEMPLATE = (ROOT / "plugins" / "custom_device" / "plugin.c").read_text()
+
+
+def make(*words):
+    """As in a user's shell, where nothing is passed down from the make that runs these tests."""
+    passed_down = ("MAKEFLAGS", "MAKELEVEL", "CFLAGS", "LDFLAGS", "TENON")
+    env = {name: value for name, value in os.environ.items() if name not in passed_down}
+    return subprocess.run(["make", *words], env=env, capture_output=True, text=True)
+
+
+def test_a_new_plugin_runs_its_kernel_and_falls_back_for_the_rest():
+    tenon("new", "acme")
+    built = make("-C", "acme")
+    assert (built.returncode, built.stderr) == (0, "")
+    x = np.array([[3, 1], [4, 1]], "f4")
+    np.save("x.npy", x)
+    np.save("g.npy", x.ravel())
+    acme = {"TENON_PLUGIN_PATH": Path("acme").resolve(), "TENON_BACKEND": "acme"}
+
+    tenon("run", "flatten_grad", "x=x.npy", "out_grad=g.npy", "-o.", TENON_FALLBACK="error", **acme)
+    assert_same_bits(load("x_grad.npy"), x)
+    [warning] = tenon("run", "cummax", "x=x.npy", "-o.", **acme).stderr.splitlines()
+    assert "cummax" in warning and "acme" in warning
+    assert_same_bits(load("out.npy"), np.maximum.accumulate(x, -1))
+    assert "cummax" in refusal(
+        "run", "cummax", "x=x.npy", "-o", "o", TENON_FALLBACK="error", **acme
+    )
+
+
+def test_the_project_is_the_template_and_the_abi_headers():
+    tenon("new", "My-chip_2")
+    assert Path("My-chip_2/plugin.c").read_text() == TEMPLATE.replace("custom_device", "My-chip_2")
+    assert TEMPLATE.count("\n") < 150
+    for header in (ROOT / "abi" / "tenon").glob("*.h"):
+        assert Path("My-chip_2/include/tenon", header.name).read_text() == header.read_text()
+    assert make("-C", "My-chip_2").returncode == 0
+    words = ["nm", "-D", "--defined-only", "My-chip_2/libtenon_My-chip_2.so"]
+    assert subprocess.check_output(words, text=True).split()[2:] == ["tenon_plugin_entry"]
+
+
+def test_make_test_finds_the_command_off_the_path_and_fails_on_a_wrong_kernel():
+    place = Path("it's a $place #1").resolve()
+    for part in ["bin", "lib"]:
+        skipped = shutil.ignore_patterns("libtenon_opencl.so")
+        shutil.copytree(BUILD / part, place / part, symlinks=True, ignore=skipped)
+    tenon("new", "acme", program=place / "bin" / "tenon")
+    passed = make("-C", "acme", "test")
+    assert passed.returncode == 0, passed.stdout + passed.stderr
+
+    source = Path("acme/plugin.c")
+    source.write_text(source.read_text().replace(" + from.offset", ""))
+    assert make("-C", "acme", "clean").returncode == 0
+    failed = make("-C", "acme", "test")
+    assert failed.returncode != 0 and "offset" in failed.stdout
+
+
+@pytest.mark.parametrize(
+    "create", [os.mkdir, lambda name: Path(name).touch(), lambda name: os.symlink("gone", name)]
+)
+def test_nothing_is_overwritten(create):
+    create("acme")
+    assert "acme already exists" in refusal("new", "acme")
+
+
+@pytest.mark.parametrize("name", ["", "../up", "a/b", "a b", "9lives", 'a"b', "é", "a" * 64])
+def test_a_name_that_no_backend_can_have_is_refused(name):
+    assert "must start with a letter" in refusal("new", name, code=2)
+
+
+def test_running_out_of_room_leaves_no_project():
+    assert "File too large" in refusal("new", "acme", limits={resource.RLIMIT_FSIZE: 6000})
