@@ -35,6 +35,11 @@ def python_name(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
+def _wrap(text: str) -> str:
+    """Breaks only long lines, since a schema's rules may be laid out as a table."""
+    return "\n".join(textwrap.fill(line, 96) for line in text.strip("\n").splitlines())
+
+
 class Param(NamedTuple):
     name: str
     kind: int
@@ -114,8 +119,8 @@ class Schema(NamedTuple):
     def help(self) -> str:
         summary, _, rules = (self.doc or f"Runs {self.name}.").strip().partition("\n")
         dtypes = f"Dtypes: {self.dtypes.replace(',', ', ')}." if self.dtypes else ""
-        prose = [textwrap.fill(text.strip(), 88) for text in (summary, rules, dtypes) if text]
-        out = Param("out", 0, 0, "Where to write, in place of new memory", None, None, None)
+        prose = [_wrap(text) for text in (summary, rules, dtypes) if text]
+        out = Param("out", 0, 0, "where to write, in place of new memory", None, None, None)
         arguments = [
             *(p.help(p.keyword, _ACCEPTS.get(p.kind, "object")) for p in self.arguments),
             out.help("out", self.out_type()),
