@@ -69,9 +69,11 @@ void settle_loans_soon(void) {
   if (atomic_load(&exiting) || !atomic_load(&ended_loans)) {
     return;
   }
+  /* PyGILState_Check would say yes on any thread, once a process has had a second interpreter. */
+  const PyThreadState *running = _PyThreadState_UncheckedGet();
   /* Waiting for the GIL could deadlock with a consumer that holds a lock of its own. If Python's
    * queue is full, the next call into Tenon settles the loans. */
-  if (PyGILState_Check()) {
+  if (running && running == PyGILState_GetThisThreadState()) {
     settle_loans();
   } else {
     Py_AddPendingCall(settle_pending, NULL);

@@ -9,11 +9,13 @@ static const char VERSIONED[] = "dltensor_versioned";
 
 static PyObject *export_method;
 static PyObject *device_method;
+static PyObject *negated_method;
 
 int dlpack_init(void) {
   export_method = PyUnicode_InternFromString("__dlpack__");
   device_method = export_method ? PyUnicode_InternFromString("__dlpack_device__") : NULL;
-  return device_method ? 0 : -1;
+  negated_method = device_method ? PyUnicode_InternFromString("is_neg") : NULL;
+  return negated_method ? 0 : -1;
 }
 
 static void delete_managed(void *managed, bool versioned) {
@@ -53,8 +55,21 @@ static long device_type_of(PyObject *producer) {
   return device_type;
 }
 
+/* PyTorch exports a lazily negated tensor, such as z.conj().imag, with the wrong sign. */
+static int check_sign(PyObject *producer) {
+  if (!PyObject_HasAttr(producer, negated_method)) {
+    return 0;
+  }
+  PyObject *negated = PyObject_CallMethodNoArgs(producer, negated_method);
+  if (negated == Py_True) {
+    raise_exchange("DLPack would lose its pending negation: call .resolve_neg() first");
+  }
+  Py_XDECREF(negated);
+  return PyErr_Occurred() ? -1 : 0;
+}
+
 static PyObject *request_capsule(PyObject *producer, bool may_copy) {
-  const long device_type = device_type_of(producer);
+  const long device_type = check_sign(producer) < 0 ? -1 : device_type_of(producer);
   if (PyErr_Occurred()) {
     return NULL;
   }

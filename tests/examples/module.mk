@@ -1,0 +1,9 @@
+CHECKS += check-examples
+PEER_CHECKS += check-examples-torch
+.PHONY: check-examples check-examples-torch
+
+check-examples: python-tests $(EXAMPLE_HOST)
+	$(Q)$(PACKAGE_ENV) $(VENV)/bin/python $(PYTEST) tests/examples/test_examples.py
+
+check-examples-torch: python-peers
+	$(Q)$(PACKAGE_ENV) $(PEERS)/bin/python $(PYTEST) tests/examples/test_against_torch.py

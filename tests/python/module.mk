@@ -1,0 +1,9 @@
+CHECKS += check-python
+PEER_CHECKS += check-python-torch
+.PHONY: check-python check-python-torch
+
+check-python: python-tests
+	$(Q)$(PACKAGE_ENV) $(VENV)/bin/python $(PYTEST) tests/python --ignore tests/python/test_torch.py
+
+check-python-torch: python-peers
+	$(Q)$(PACKAGE_ENV) $(PEERS)/bin/python $(PYTEST) tests/python/test_torch.py

@@ -1,0 +1,131 @@
+import inspect
+
+import pytest
+import tenon
+import tenon.torch as tt
+import torch
+from torch.autograd import gradcheck, gradgradcheck
+from torch.testing import assert_close
+
+MODES = ["constant", "reflect", "replicate", "circular"]
+PADS = [1, 2, 0, 1, 1, 0]
+VOLUME = (1, 2, 2, 3, 3)
+
+CASES = {
+    "flatten": (lambda x: tt.flatten(x, 1, -1), (2, 3, 2)),
+    "flatten-rank-0": (tt.flatten, ()),
+    "stack": (lambda x: tt.stack([x, x * 2, x.t()], axis=-2), (3, 3)),
+    "cummax": (lambda x: tt.cummax(x, 0)[0], (5, 3)),
+    "cummax-rank-0": (lambda x: tt.cummax(x)[0], ()),
+    "cummin": (lambda x: tt.cummin(x, dtype=torch.int32)[0], (3, 5)),
+    "pad3d-crop": (lambda x: tt.pad3d(x, [-1, 4, 0, 0, 0, 0], "circular"), VOLUME),
+    **{
+        f"pad3d-{mode}-{layout}": (
+            lambda x, mode=mode, layout=layout: tt.pad3d(x, PADS, mode, 1.5, layout),
+            shape,
+        )
+        for mode in MODES
+        for layout, shape in (("NCDHW", VOLUME), ("NDHWC", (1, 2, 3, 3, 2)))
+    },
+}
+
+
+def noise(shape, dtype=torch.float64):
+    generator = torch.Generator().manual_seed(0)
+    return torch.randn(shape, generator=generator, dtype=dtype).requires_grad_()
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+def test_gradcheck_passes_with_fallback_forbidden(backend, case):
+    function, shape = CASES[case]
+    tenon.configure(fallback="error")
+    with tenon.backend(backend):
+        assert gradcheck(function, noise(shape), check_forward_ad=True)
+        assert gradgradcheck(function, noise(shape), fast_mode=True)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "opencl", "xpu_stub", "custom_device"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_values_and_gradients_are_pytorchs(backend, dtype):
+    x = noise(VOLUME, dtype)
+    with tenon.backend(backend):
+        pairs = [
+            (tt.flatten(x.transpose(1, 3), 1, 3), x.transpose(1, 3).flatten(1, 3)),
+            (tt.stack((x, -x), 2), torch.stack((x, -x), 2)),
+            (tt.cummax(x, 3)[0], x.cummax(3)[0]),
+            (tt.cummin(x)[0], x.cummin(-1)[0]),
+            *((tt.pad3d(x, PADS, m), torch.nn.functional.pad(x, PADS, m)) for m in MODES),
+        ]
+        assert torch.equal(tt.cummax(x, 3)[1], x.cummax(3)[1])
+    for ours, theirs in pairs:
+        assert torch.equal(ours, theirs)
+        assert_close(torch.autograd.grad(ours.sum(), x), torch.autograd.grad(theirs.sum(), x))
+
+
+def test_the_gradient_runs_on_the_device_of_the_forward_pass():
+    def count():
+        return sum(each["count"] for each in tenon.fallbacks() if each["op"] == "pad3d_grad")
+
+    with tenon.backend("custom_device"):
+        out = tt.pad3d(noise(VOLUME), PADS)
+    before = count()
+    out.sum().backward()
+    assert count() == before + 1
+
+
+def test_later_changes_to_results_and_arguments_do_not_reach_the_gradient():
+    x = torch.tensor([1.0, 3.0, 2.0], requires_grad=True)
+    values, indices = tt.cummax(x)
+    indices.zero_()
+    values.mul_(2).sum().backward()
+    assert x.grad.tolist() == [2, 4, 0]
+
+
+def test_lazy_conjugation_and_negation_are_applied():
+    x = noise((2, 2), torch.complex128)
+    assert torch.equal(tt.flatten(x.conj()), x.conj().flatten())
+    assert torch.equal(tt.flatten(x.conj().imag), x.conj().imag.flatten())
+    assert gradcheck(tt.flatten, x)
+    negated = x.detach().conj().imag
+    with pytest.raises(tenon.Error, match="resolve_neg"):
+        tenon.ops.flatten(negated)
+
+
+@pytest.mark.parametrize("name", tt.__all__)
+def test_the_arguments_are_those_of_the_op(name):
+    def arguments(function):
+        parameters = inspect.signature(function).parameters.values()
+        return [(each.name, each.default) for each in parameters if each.name != "out"]
+
+    assert arguments(getattr(tt, name)) == arguments(getattr(tenon.ops, name))
+
+
+def test_wrong_arguments_raise_tenon_errors():
+    for call in (lambda: tt.stack([]), lambda: tt.flatten([1.0]), lambda: tt.stack(noise((2,)))):
+        with pytest.raises(tenon.Error):
+            call()
+    with pytest.raises(tenon.Error, match="flatten: x: .*detach"):
+        tenon.ops.flatten(noise((2,)))
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.bfloat16, torch.float8_e5m2, torch.complex64])
+def test_torch_tensors_pass_both_ways_with_no_copy(dtype):
+    x = torch.ones(2, 3).to(dtype)
+    back = torch.from_dlpack(tenon.from_dlpack(x))
+    assert (back.data_ptr(), back.dtype, back.shape) == (x.data_ptr(), dtype, x.shape)
+
+
+def test_a_torch_tensor_serves_as_out_and_an_empty_one_passes():
+    out = torch.zeros(3, 2).t()
+    tenon.ops.full(out.shape, 7, out.dtype, out=out)
+    assert (out == 7).all()
+    assert tt.stack([torch.zeros(2, 0)] * 2).shape == (2, 2, 0)
+
+
+def test_paddle_tensors_pass_both_ways(run_python):
+    run_python("""
+        import paddle
+        out, _ = tenon.ops.cummax(paddle.to_tensor([3.0, 1.0, 4.0]), dtype=paddle.int32)
+        assert paddle.from_dlpack(out).tolist() == [3, 3, 4]
+    """)
