@@ -1,0 +1,196 @@
+#include "case.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <tenon/tenon.h>
+
+#include "random.h"
+
+const char *const kit_pad_modes[4] = {"constant", "reflect", "replicate", "circular"};
+const char *const kit_pad_formats[2] = {"NCDHW", "NDHWC"};
+static const char *const rates[KIT_RATES] = {"one", "half", "fine", "noise", "zero"};
+static const char *const absences[KIT_ABSENT_KINDS] = {
+    "none", "first", "last", "alternate", "random", "most", "empty", "short", "all"};
+static const char *const data[KIT_DATA_PATTERNS] = {
+    "count", "noise", "bits",   "special", "small",    "ones",     "rising",   "falling", "close",
+    "zeros", "tiny",  "lowest", "highest", "negative", "positive", "rare-nan", "one-nan"};
+static const char *const indices[KIT_INDEX_PATTERNS] = {
+    "identity", "random", "scan", "runs", "sorted", "nearly", "reversed", "first", "last"};
+static const char *const bad[KIT_BAD_KINDS] = {"none",    "extent", "negative",
+                                               "highest", "lowest", "wrapped"};
+static const char *const layouts[KIT_LAYOUTS] = {"dense", "transposed", "gaps", "reversed",
+                                                 "broadcast"};
+static const char *const shares[KIT_SHARE_KINDS] = {"none", "allocation", "tensor"};
+static const char *const edges[KIT_EDGES] = {"none", "end", "start"};
+
+#define NUMBER(name, least, most)                                                                  \
+  { #name, offsetof(kit_case, name), least, most, NULL }
+#define WORD(name, words)                                                                          \
+  { #name, offsetof(kit_case, name), 0, KIT_LENGTH(words) - 1, words }
+#define LARGE (INT64_C(1) << 40)
+
+const kit_field kit_fields[] = {
+    NUMBER(tiles, 0, LARGE),
+    NUMBER(axis, -TENON_MAX_RANK - 1, TENON_MAX_RANK),
+    NUMBER(stop_axis, -TENON_MAX_RANK, TENON_MAX_RANK),
+    NUMBER(count, 0, LARGE),
+    NUMBER(width, 0, LARGE),
+    WORD(mode, kit_pad_modes),
+    WORD(format, kit_pad_formats),
+    NUMBER(index32, 0, 1),
+    NUMBER(padding_row, 0, LARGE),
+    WORD(rate, rates),
+    WORD(absent, absences),
+    NUMBER(mixed, 0, 1),
+    NUMBER(refused, 0, 1),
+    WORD(data, data),
+    WORD(index, indices),
+    WORD(bad, bad),
+    NUMBER(seed, 0, INT64_MAX),
+    NUMBER(offset, 0, 1 << 20),
+    NUMBER(out_offset, 0, 1 << 20),
+    WORD(layout, layouts),
+    WORD(share, shares),
+    WORD(edge, edges),
+    NUMBER(in_place, 0, 1),
+    NUMBER(stream, 0, 1),
+    NUMBER(device, 0, 1024),
+    NUMBER(threads, 0, KIT_MAX_THREADS),
+    NUMBER(repeats, 0, 1 << 24),
+    NUMBER(soak, 0, 1),
+};
+const int64_t kit_field_count = KIT_LENGTH(kit_fields);
+
+int64_t kit_span(const int64_t *shape, int64_t first, int64_t end) {
+  int64_t product = 1;
+  bool empty = false;
+  for (int64_t axis = first; axis < end; axis++) {
+    empty |= shape[axis] == 0;
+    if (shape[axis] < 0 || __builtin_mul_overflow(product, kit_max(shape[axis], 1), &product) ||
+        product > LARGE) {
+      return -1;
+    }
+  }
+  return empty ? 0 : product;
+}
+
+__attribute__((format(printf, 2, 3))) static void append(kit_case_line *line, const char *format,
+                                                         ...) {
+  const size_t used = strlen(line->text);
+  va_list values;
+  va_start(values, format);
+  vsnprintf(line->text + used, sizeof line->text - used, format, values);
+  va_end(values);
+}
+
+static void append_list(kit_case_line *line, const char *name, int count, const int64_t *items) {
+  append(line, " %s=", name);
+  for (int i = 0; i < count; i++) {
+    append(line, "%s%" PRId64, i ? "," : "", items[i]);
+  }
+}
+
+kit_case_line kit_case_format(const kit_case *test) {
+  static const int64_t no_paddings[6];
+  kit_case copy = *test;
+  kit_case_line line = {""};
+  append(&line, "%s %s", test->op, tenon_dtype_name(test->dtype));
+  append_list(&line, "shape", test->rank, test->shape);
+  if (memcmp(test->paddings, no_paddings, sizeof no_paddings) != 0) {
+    append_list(&line, "paddings", 6, test->paddings);
+  }
+  for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
+    const int64_t value = *kit_case_field(&copy, field);
+    if (value && field->words) {
+      append(&line, " %s=%s", field->name, field->words[value]);
+    } else if (value) {
+      append(&line, " %s=%" PRId64, field->name, value);
+    }
+  }
+  return line;
+}
+
+/* The count of the integers, or -1. */
+static int parse_list(const char *text, int room, int64_t *items) {
+  int count = 0;
+  while (*text) {
+    char *end;
+    errno = 0;
+    const int64_t value = strtoll(text, &end, 10);
+    if (count == room || end == text || errno || (*end && (*end != ',' || !end[1]))) {
+      return -1;
+    }
+    items[count++] = value;
+    text = end + (*end == ',');
+  }
+  return count;
+}
+
+static bool parse_value(const kit_field *field, const char *text, int64_t *value, problem *why) {
+  if (!field->words) {
+    return (parse_list(text, 1, value) == 1 && *value >= field->least && *value <= field->most) ||
+           PROBLEM(why, "%s is '%s', but must be a whole number from %" PRId64 " to %" PRId64,
+                   field->name, text, field->least, field->most);
+  }
+  kit_case_line choices = {""};
+  for (*value = 0; *value <= field->most; ++*value) {
+    if (strcasecmp(text, field->words[*value]) == 0) {
+      return true;
+    }
+    append(&choices, "%s%s", *value ? ", " : "", field->words[*value]);
+  }
+  return PROBLEM(why, "%s is '%s', but must be one of %s", field->name, text, choices.text);
+}
+
+static bool parse_field(char *word, kit_case *test, problem *why) {
+  char *value = strchr(word, '=');
+  if (!value) {
+    return PROBLEM(why, "'%s' is not of the form name=value", word);
+  }
+  *value++ = '\0';
+  if (strcmp(word, "shape") == 0) {
+    test->rank = parse_list(value, TENON_MAX_RANK, test->shape);
+    return (test->rank >= 0 && kit_span(test->shape, 0, test->rank) >= 0) ||
+           PROBLEM(why, "shape is '%s', but must be up to %d extents with at most 2^40 elements",
+                   value, TENON_MAX_RANK);
+  }
+  if (strcmp(word, "paddings") == 0) {
+    return parse_list(value, 6, test->paddings) == 6 ||
+           PROBLEM(why, "paddings is '%s', but must be 6 whole numbers", value);
+  }
+  for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
+    if (strcmp(word, field->name) == 0) {
+      return parse_value(field, value, kit_case_field(test, field), why);
+    }
+  }
+  return PROBLEM(why, "a case has no field named '%s'", word);
+}
+
+bool kit_case_parse(const char *text, kit_case *out_test, problem *why) {
+  kit_case_line line;
+  if (strlen(text) >= sizeof line.text) {
+    return PROBLEM(why, "it has %zu bytes, but a case has fewer than %zu", strlen(text),
+                   sizeof line.text);
+  }
+  snprintf(line.text, sizeof line.text, "%s", text);
+  char *rest = NULL;
+  const char *op = strtok_r(line.text, " \t", &rest);
+  const char *dtype = op ? strtok_r(NULL, " \t", &rest) : NULL;
+  if (!dtype) {
+    return PROBLEM(why, "it must start with an op and a dtype, as in 'full int32 shape=2,3'");
+  }
+  memset(out_test, 0, sizeof *out_test);
+  snprintf(out_test->op, sizeof out_test->op, "%s", op);
+  if (tenon_dtype_parse(dtype, &out_test->dtype) != TENON_OK) {
+    return PROBLEM(why, "%s", tenon_last_error());
+  }
+  for (char *word; (word = strtok_r(NULL, " \t", &rest));) {
+    if (!parse_field(word, out_test, why)) {
+      return false;
+    }
+  }
+  return true;
+}

@@ -1,0 +1,32 @@
+/* Readings of this machine and this process. */
+#ifndef TENON_KIT_MACHINE_H
+#define TENON_KIT_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From an arbitrary start. */
+double kit_seconds(void);
+/* Whether the system, and the control group if there is one, can spare this much memory. */
+bool kit_memory_is_free(uint64_t bytes);
+
+/* What the process holds. */
+typedef struct kit_usage {
+  int64_t heap_bytes;   /* given out by malloc */
+  int64_t mapped_bytes; /* mapped in any other way */
+  int64_t threads;
+  int64_t descriptors;
+} kit_usage;
+
+kit_usage kit_usage_now(void);
+
+/* Repeats `step`, which returns false to give up, and says what every repeat loses. Caches and
+ * pools stop growing and a leak does not, so only growth that lasts through ever longer stretches,
+ * from `first` repeats up to `last`, counts. Gives NULL, or text that lasts until the next call. */
+const char *kit_find_leak(bool (*step)(void *state), void *state, int64_t first, int64_t last);
+
+/* The floating-point controls of this thread: rounding, flushing to zero, traps and precision. */
+uint64_t kit_float_mode(void);
+void kit_set_float_mode(uint64_t mode);
+
+#endif

@@ -1,0 +1,118 @@
+/* A small host. A function here that returns false has put the reason in the subject's verdict, and
+ * every call into the plugin is checked for a change to the floating-point mode. */
+#ifndef TENON_KIT_HOST_H
+#define TENON_KIT_HOST_H
+
+#include <pthread.h>
+#include <tenon/plugin.h>
+
+#include "../cases/random.h"
+#include "contract.h"
+
+typedef struct kit_library {
+  void *handle;
+  const tenon_plugin *(*entry)(void);
+  bool was_loaded;            /* by the core, so its constructors could not be watched */
+  uint64_t mode_before, mode; /* the floating-point mode around dlopen */
+} kit_library;
+
+/* Opened once for the life of the process; NULL if that fails. */
+const kit_library *kit_open_library(const kit_subject *subject);
+/* Copies the descriptor and its driver, with zeros where they are shorter than ours. */
+bool kit_read_descriptor(const kit_subject *subject, tenon_plugin *plugin, tenon_driver *driver);
+
+/* One load of the plugin. */
+typedef struct kit_session {
+  const kit_subject *subject;
+  kit_verdict *verdict;
+  tenon_plugin plugin;
+  tenon_driver driver;
+  void *state;
+  bool loaded;
+  int32_t device_count;
+  tenon_kernel index_kernel; /* its float32 kernel for embedding or cummax_grad, if `run` is set */
+  bool index_kernel_embeds;
+} kit_session;
+
+typedef struct kit_open_device {
+  kit_session *session;
+  int32_t index;
+  void *state;
+  bool is_open;
+  tenon_device_info info;
+  pthread_mutex_t lock; /* held for each call, unless the device is thread-safe */
+} kit_open_device;
+
+/* A stream, if the device has them, and the memory that one thread uses with it. */
+typedef struct kit_lane {
+  kit_open_device *device;
+  const tenon_driver *driver;
+  kit_verdict *verdict;
+  void *stream;
+  bool has_stream;
+  kit_random random;
+  struct kit_holding *holdings;
+} kit_lane;
+
+/* One call into the plugin. */
+typedef struct kit_frame {
+  tenon_context context;
+  kit_session *session;
+  kit_lane *lane;
+  pthread_mutex_t *held;
+  uint64_t mode;
+  char message[512];
+} kit_frame;
+
+tenon_context *kit_enter(kit_frame *frame, kit_lane *lane);
+/* Ends the call and gives its status, which kit_leave also checks. */
+tenon_status kit_leave_unchecked(kit_frame *frame, const char *slot, tenon_status status);
+bool kit_leave(kit_frame *frame, const char *slot, tenon_status status);
+extern const tenon_host kit_host_services;
+
+/* Each of these needs its counterpart, whether or not it succeeds. */
+bool kit_session_load(kit_session *session, const kit_subject *subject);
+void kit_session_unload(kit_session *session);
+/* Skips the check if the plugin has no driver. */
+bool kit_session_start(kit_session *session);
+bool kit_device_open(kit_open_device *device, kit_session *session, int32_t index);
+void kit_device_close(kit_open_device *device);
+bool kit_lane_open(kit_lane *lane, kit_open_device *device);
+/* Waits, and frees all that the lane holds. */
+void kit_lane_close(kit_lane *lane);
+
+/* All of them at once, for the subject's device. */
+typedef struct kit_rig {
+  kit_session session;
+  kit_open_device device;
+  kit_lane lane;
+} kit_rig;
+
+bool kit_rig_open(kit_rig *rig, const kit_subject *subject);
+void kit_rig_close(kit_rig *rig);
+/* Runs `check` on a rig of its own. */
+void kit_with_lane(const kit_subject *subject, bool (*check)(kit_lane *lane));
+
+/* Memory that the lane holds: on the device, and on the host (filled with noise). */
+bool kit_allocate(kit_lane *lane, uint64_t bytes, tenon_memory *out_memory);
+uint8_t *kit_host_buffer(kit_lane *lane, uint64_t bytes);
+/* Frees what the lane holds; nothing queued may use it. */
+void kit_lane_free(kit_lane *lane);
+/* `wanted`, or less on a device with little memory. */
+uint64_t kit_affordable(const kit_lane *lane, uint64_t wanted);
+
+bool kit_copy_in(kit_lane *lane, tenon_memory to, const void *from, uint64_t bytes);
+bool kit_copy_out(kit_lane *lane, void *to, tenon_memory from, uint64_t bytes);
+bool kit_copy(kit_lane *lane, tenon_memory to, tenon_memory from, uint64_t bytes);
+bool kit_wait(kit_lane *lane);
+
+/* Fails with that kind, naming the first byte that differs and what it came `after`. */
+bool kit_same_bytes(kit_lane *lane, const char *kind, const char *after, const uint8_t *expected,
+                    const uint8_t *actual, uint64_t bytes);
+/* Reads the memory back and compares it. */
+bool kit_holds(kit_lane *lane, const char *kind, const char *after, tenon_memory memory,
+               const uint8_t *expected, uint64_t bytes);
+/* Allocates, copies in and reads back. */
+bool kit_round_trip(kit_lane *lane, const char *kind, const char *after, uint64_t bytes);
+
+#endif

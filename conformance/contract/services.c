@@ -1,0 +1,115 @@
+/* What the kit's host offers a plugin. The core judges registrations, so here all are accepted. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "host.h"
+
+static kit_frame *frame_of(tenon_context *context) { return (kit_frame *)context; }
+
+static const char *setting(tenon_context *context, const char *name) {
+  (void)context;
+  return getenv(name);
+}
+
+static void log_text(tenon_context *context, int32_t level, const char *text) {
+  (void)context;
+  if (level == TENON_LOG_WARNING) {
+    fprintf(stderr, "%s\n", text);
+  }
+}
+
+static tenon_status add_kernel(tenon_context *context, const tenon_kernel *given) {
+  tenon_kernel kernel = {0};
+  if (given) {
+    memcpy(&kernel, given, (size_t)kit_min(sizeof kernel, given->struct_size));
+  }
+  if (kernel.op && kernel.dtypes && !kernel.backend && !kernel.supports &&
+      strstr(kernel.dtypes, "float32") &&
+      (strcmp(kernel.op, "embedding") == 0 || strcmp(kernel.op, "cummax_grad") == 0)) {
+    frame_of(context)->session->index_kernel = kernel;
+    frame_of(context)->session->index_kernel_embeds = kernel.op[0] == 'e';
+  }
+  return TENON_OK;
+}
+
+static tenon_status define_op(tenon_context *context, const tenon_op_definition *definition) {
+  (void)context;
+  (void)definition;
+  return TENON_OK;
+}
+
+static tenon_status withdraw(tenon_context *context, const char *op, const char *dtypes,
+                             const char *reason) {
+  kit_session *session = frame_of(context)->session;
+  (void)reason;
+  if ((!op || strcmp(op, session->index_kernel_embeds ? "embedding" : "cummax_grad") == 0) &&
+      (!dtypes || strstr(dtypes, "float32"))) {
+    session->index_kernel.run = NULL;
+  }
+  return TENON_OK;
+}
+
+static tenon_status status_of(tenon_context *context, bool succeeded) {
+  return succeeded ? TENON_OK : tenon_fail(context, TENON_DEVICE_ERROR, "a host service failed");
+}
+
+static tenon_status host_scratch(tenon_context *context, uint64_t bytes, void **out_address) {
+  uint8_t *buffer = kit_host_buffer(frame_of(context)->lane, bytes + 16);
+  *out_address = buffer ? buffer + -(uintptr_t)buffer % 16 : NULL;
+  return status_of(context, buffer != NULL);
+}
+
+static tenon_status scratch(tenon_context *context, uint64_t bytes, tenon_memory *out_memory) {
+  return status_of(context, kit_allocate(frame_of(context)->lane, bytes ? bytes : 1, out_memory));
+}
+
+static tenon_status write_memory(tenon_context *context, tenon_memory to, const void *from,
+                                 uint64_t bytes) {
+  kit_lane *lane = frame_of(context)->lane;
+  uint8_t *kept = kit_host_buffer(lane, bytes);
+  return status_of(context,
+                   !bytes || (kept && kit_copy_in(lane, to, memcpy(kept, from, bytes), bytes)));
+}
+
+static tenon_status read_memory(tenon_context *context, void *to, tenon_memory from,
+                                uint64_t bytes) {
+  kit_lane *lane = frame_of(context)->lane;
+  return status_of(context, (!bytes || kit_copy_out(lane, to, from, bytes)) && kit_wait(lane));
+}
+
+static tenon_status copy(tenon_context *context, tenon_memory to, tenon_memory from,
+                         uint64_t bytes) {
+  kit_lane *lane = frame_of(context)->lane;
+  uint8_t *staged = kit_host_buffer(lane, bytes);
+  return status_of(context, !bytes || (staged && kit_copy_out(lane, staged, from, bytes) &&
+                                       kit_wait(lane) && kit_copy_in(lane, to, staged, bytes)));
+}
+
+static tenon_status allocate_output(tenon_context *context, int32_t index, int32_t rank,
+                                    const int64_t *shape, const tenon_view **out_view) {
+  (void)rank;
+  (void)shape;
+  (void)out_view;
+  return tenon_fail(context, TENON_INVALID_ARGUMENT, "output %d is already allocated", index);
+}
+
+static const void *get_extension(tenon_context *context, const char *name) {
+  const tenon_driver *driver = &frame_of(context)->session->driver;
+  return driver->get_extension ? driver->get_extension(context, name) : NULL;
+}
+
+const tenon_host kit_host_services = {.struct_size = sizeof(tenon_host),
+                                      .abi_major = TENON_ABI_MAJOR,
+                                      .abi_minor = TENON_ABI_MINOR,
+                                      .setting = setting,
+                                      .log = log_text,
+                                      .add_kernel = add_kernel,
+                                      .define_op = define_op,
+                                      .withdraw = withdraw,
+                                      .host_scratch = host_scratch,
+                                      .scratch = scratch,
+                                      .copy = copy,
+                                      .write = write_memory,
+                                      .read = read_memory,
+                                      .allocate_output = allocate_output,
+                                      .get_extension = get_extension};

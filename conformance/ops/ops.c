@@ -1,0 +1,60 @@
+#include "ops.h"
+
+static const kit_op *const ops[] = {&kit_flatten,
+                                    &kit_flatten_grad,
+                                    &kit_stack,
+                                    &kit_stack_grad,
+                                    &kit_cummax,
+                                    &kit_cummin,
+                                    &kit_cummax_grad,
+                                    &kit_cummin_grad,
+                                    &kit_pad3d,
+                                    &kit_pad3d_grad,
+                                    &kit_full,
+                                    &kit_full_sr,
+                                    &kit_full_with_tensor_sr,
+                                    &kit_embedding,
+                                    &kit_embedding_sparse_grad,
+                                    &kit_merge_selected_rows,
+                                    &kit_sgd};
+
+const kit_op *kit_op_at(int64_t index) { return index < KIT_LENGTH(ops) ? ops[index] : NULL; }
+
+static bool has_meaning(kit_needs needs, tenon_dtype dtype) {
+  const kit_format format = kit_format_of(dtype);
+  switch (needs) {
+  case KIT_MOVES: return true;
+  case KIT_FILLS: return format.class != KIT_OPAQUE;
+  case KIT_ORDERS: return format.class != KIT_OPAQUE && format.parts == 1;
+  default: return format.class != KIT_OPAQUE && format.class != KIT_BOOL;
+  }
+}
+
+const kit_op *kit_op_find(const char *name, tenon_dtype dtype) {
+  for (int64_t i = 0; i < KIT_LENGTH(ops); i++) {
+    if (strcmp(ops[i]->name, name) == 0 && has_meaning(ops[i]->needs, dtype)) {
+      return ops[i];
+    }
+  }
+  return NULL;
+}
+
+void kit_build_call(kit_call *call, const kit_case *test) {
+  const kit_op *op = kit_op_find(test->op, test->dtype);
+  kit_call_begin(call, test);
+  if (kit_require(call, op != NULL)) {
+    op->build(call);
+  }
+  /* A field that the op ignores must not change what is expected of the call. */
+  kit_require(call, !test->bad || test->refused || call->bad_tensor);
+  kit_require(call, !test->in_place || call->out[0].in_place);
+  kit_require(call, !test->refused || call->breaks_a_rule);
+}
+
+void kit_make_plan(kit_plan *plan) {
+  const kit_op *op = kit_op_find(plan->op, plan->dtype);
+  if (op) {
+    plan->only_moves = op->needs == KIT_MOVES || op->needs == KIT_FILLS;
+    op->plan(plan);
+  }
+}

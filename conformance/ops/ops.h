@@ -1,0 +1,44 @@
+/* The ops that the kit has a reference for. A reference follows the op's definition one element at
+ * a time, and shares no code with the core or with any backend. */
+#ifndef TENON_KIT_OPS_H
+#define TENON_KIT_OPS_H
+
+#include "../cases/call.h"
+#include "../cases/plan.h"
+
+typedef enum kit_needs {
+  KIT_MOVES,  /* copies elements, so it can be checked for any dtype */
+  KIT_FILLS,  /* also takes a scalar */
+  KIT_ORDERS, /* compares real numbers */
+  KIT_ADDS    /* adds numbers */
+} kit_needs;
+
+typedef struct kit_op {
+  const char *name;
+  kit_needs needs;
+  void (*build)(kit_call *call); /* the arguments, and the reference's results */
+  void (*plan)(kit_plan *plan);
+} kit_op;
+
+/* NULL if the kit has no reference for that op and dtype. */
+const kit_op *kit_op_find(const char *name, tenon_dtype dtype);
+/* Lists the ops from index 0, and gives NULL past the last. */
+const kit_op *kit_op_at(int64_t index);
+
+/* Fills in the call, whose state says how that went. Release it either way. */
+void kit_build_call(kit_call *call, const kit_case *test);
+/* Fills in a plan whose settings, from `op` to `device_count`, are made. */
+void kit_make_plan(kit_plan *plan);
+
+extern const kit_op kit_flatten, kit_flatten_grad, kit_stack, kit_stack_grad, kit_cummax,
+    kit_cummin, kit_cummax_grad, kit_cummin_grad, kit_pad3d, kit_pad3d_grad, kit_full, kit_full_sr,
+    kit_full_with_tensor_sr, kit_embedding, kit_embedding_sparse_grad, kit_merge_selected_rows,
+    kit_sgd;
+
+/* An axis among `rank`, counted from the front; rank 0 has one. -1 if it is out of range. */
+static inline int64_t kit_axis(int64_t axis, int64_t rank) {
+  rank = kit_max(rank, 1);
+  return axis < -rank || axis >= rank ? -1 : (axis + rank) % rank;
+}
+
+#endif

@@ -1,0 +1,56 @@
+#include "expect.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../report/results.h"
+#include "lines.h"
+
+bool kit_known_read(kit_known_list *list, const char *path, problem *why) {
+  *list = (kit_known_list){kit_read_text(path, why)};
+  if (!list->text) {
+    return false;
+  }
+  list->items = kit_new((strlen(list->text) / 3 + 1) * sizeof *list->items);
+  char *rest = list->text;
+  int number = 0;
+  for (char *line; (line = kit_next_line(&rest, &number));) {
+    const char *pattern = strsep(&line, " \t");
+    if (!line) {
+      return PROBLEM(why, "%s, line %d: '%s' needs a reason after it", path, number, pattern);
+    }
+    list->items[list->count++] = (kit_known){pattern, line + strspn(line, " \t"), number};
+  }
+  return true;
+}
+
+void kit_known_release(kit_known_list *list) {
+  free(list->text);
+  free(list->items);
+}
+
+static bool covers(const kit_known *known, const char *name) {
+  return fnmatch(known->pattern, name, FNM_PATHNAME | FNM_LEADING_DIR | FNM_CASEFOLD) == 0;
+}
+
+const kit_known *kit_known_find(const kit_known_list *list, const char *name) {
+  for (int i = 0; i < list->count; i++) {
+    if (covers(&list->items[i], name)) {
+      return &list->items[i];
+    }
+  }
+  return NULL;
+}
+
+const char *kit_known_count(kit_known_list *list, const char *name, bool failed) {
+  const char *reason = NULL;
+  for (int i = list->count - 1; i >= 0; i--) {
+    kit_known *known = &list->items[i];
+    if (covers(known, name)) {
+      ++*(failed ? &known->failures : &known->passes);
+      reason = known->reason;
+    }
+  }
+  return reason;
+}

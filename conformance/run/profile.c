@@ -1,0 +1,103 @@
+#include "profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <tenon/tenon.h>
+
+#include "../cases/random.h"
+#include "../report/results.h"
+#include "lines.h"
+#include "options.h"
+
+__asm__(".pushsection .rodata\n"
+        "kit_builtin_profiles:\n"
+        ".incbin \"conformance/profiles.tsv\"\n"
+        ".byte 0\n"
+        ".popsection");
+__attribute__((visibility("hidden"))) extern const char kit_builtin_profiles[];
+
+static const struct {
+  const char *name, *backend;
+} builtin[] = {{"cpu", "cpu"}, {"gpu", "opencl"}, {"xpu", "xpu_stub"}, {"custom", "custom_device"}};
+
+typedef struct row {
+  char backend[2 * KIT_NAME_SIZE], op[2 * KIT_NAME_SIZE];
+  const char *dtypes;
+} row;
+
+/* False for the line of column titles. */
+static bool split(const char *line, row *parts) {
+  char rule[2 * KIT_NAME_SIZE];
+  const char *rest = line;
+  kit_next_name(&rest, parts->backend);
+  kit_next_name(&rest, parts->op);
+  kit_next_name(&rest, rule);
+  if (!kit_filter_has("at-least,exactly", rule)) {
+    parts->backend[0] = '\0';
+    rest = line;
+    kit_next_name(&rest, parts->op);
+  }
+  parts->dtypes = rest;
+  return strcmp(rule, "rule") != 0;
+}
+
+static bool add_row(kit_profile *profile, const row *parts, const char *name, int number,
+                    problem *why) {
+  char word[2 * KIT_NAME_SIZE];
+  const int before = profile->count;
+  for (const char *rest = parts->dtypes; kit_next_name(&rest, word);) {
+    if (profile->count == KIT_MAX_KERNELS) {
+      return PROBLEM(why, "%s lists more than %d kernels", name, KIT_MAX_KERNELS);
+    }
+    kit_kernel *kernel = &profile->kernels[profile->count++];
+    memcpy(kernel->op, parts->op, sizeof kernel->op);
+    if (tenon_dtype_parse(word, &kernel->dtype) != TENON_OK) {
+      return PROBLEM(why, "%s, line %d: %s", name, number, tenon_last_error());
+    }
+  }
+  return profile->count > before ||
+         PROBLEM(why, "%s, line %d: '%s' needs its dtypes after it", name, number, parts->op);
+}
+
+/* Adds the rows that are for `backend` or for any; with NULL, all. */
+static bool add_rows(kit_profile *profile, const char *text, const char *name, const char *backend,
+                     bool *out_several, problem *why) {
+  char *copy = kit_copy_text(text), *rest = copy;
+  row parts, first = {""};
+  int number = 0;
+  bool sound = true;
+  profile->count = 0;
+  for (const char *line; sound && (line = kit_next_line(&rest, &number));) {
+    if (split(line, &parts) &&
+        (!backend || !parts.backend[0] || strcasecmp(parts.backend, backend) == 0)) {
+      first = first.backend[0] ? first : parts;
+      *out_several |= parts.backend[0] && strcasecmp(parts.backend, first.backend) != 0;
+      sound = add_row(profile, &parts, name, number, why);
+    }
+  }
+  free(copy);
+  return sound && (profile->count || PROBLEM(why, "%s lists no kernel%s%s", name,
+                                             backend ? " for " : "", backend ? backend : ""));
+}
+
+bool kit_profile_read(kit_profile *profile, const char *name, const char *backend, problem *why) {
+  bool several = false;
+  free(profile->kernels);
+  *profile = (kit_profile){kit_new(KIT_MAX_KERNELS * sizeof *profile->kernels)};
+  for (int64_t i = 0; i < KIT_LENGTH(builtin); i++) {
+    if (strcasecmp(name, builtin[i].name) == 0) {
+      return add_rows(profile, kit_builtin_profiles, name, builtin[i].backend, &several, why);
+    }
+  }
+  problem inner;
+  char *text = kit_read_text(name, &inner);
+  if (!text) {
+    return PROBLEM(why, "--require takes cpu, gpu, xpu, custom or a file: %.5000s", inner.text);
+  }
+  const bool sound =
+      add_rows(profile, text, name, NULL, &several, why) &&
+      (!several || !backend || add_rows(profile, text, name, backend, &several, why));
+  free(text);
+  return sound;
+}

@@ -1,0 +1,148 @@
+#include "shrink.h"
+
+#include <string.h>
+
+#include "../cases/machine.h"
+#include "../cases/random.h"
+
+/* A replay stops at its first failure, so runs beyond that cost nothing. */
+enum { RUNS_TO_SEARCH = 2000, RUNS_TO_REPLAY = 200000 };
+
+typedef struct search {
+  kit_child *child;
+  kit_job job; /* with the smallest case so far */
+  kit_verdict verdict;
+  double deadline;
+  bool is_rare; /* it fails only now and then */
+} search;
+
+/* Keeps the case if it fails in the same way. */
+static bool fails(search *best, const kit_case *test) {
+  kit_job job = best->job;
+  kit_verdict verdict;
+  job.test = *test;
+  kit_child_run(best->child, &job, &verdict, NULL);
+  if (verdict.outcome != KIT_FAILED || strcmp(verdict.kind, best->verdict.kind) != 0) {
+    return false;
+  }
+  best->job.test = *test;
+  best->verdict = verdict;
+  return true;
+}
+
+static bool fails_afresh(search *best, kit_case test) {
+  kit_child_stop(best->child);
+  return fails(best, &test);
+}
+
+/* A smaller tensor has other data, which may happen to miss the fault, so try a few seeds. */
+static bool try_case(search *best, kit_case test, int seeds) {
+  for (int i = 0; i < (best->is_rare ? 1 : seeds) && kit_seconds() < best->deadline; i++) {
+    test.seed = i ? i : test.seed;
+    if (fails(best, &test)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Moves the number at that offset in the case toward `goal`, by the longest steps that work. */
+static bool shrink_number(search *best, size_t offset, int64_t goal, bool by_steps, int seeds) {
+  bool changed = false;
+  for (int halvings = 0; halvings < (by_steps ? 63 : 1);) {
+    kit_case test = best->job.test;
+    int64_t *number = (int64_t *)((char *)&test + offset);
+    const int64_t step = (*number - goal) / (INT64_C(1) << halvings);
+    *number -= step;
+    if (step == 0) {
+      break;
+    }
+    if (try_case(best, test, seeds)) {
+      changed = true;
+    } else {
+      halvings++;
+    }
+  }
+  return changed;
+}
+
+static bool drop_axis(search *best, int32_t axis) {
+  kit_case test = best->job.test;
+  test.rank--;
+  memmove(test.shape + axis, test.shape + axis + 1, (size_t)(test.rank - axis) * sizeof(int64_t));
+  test.shape[test.rank] = 0;
+  if (try_case(best, test, 1)) {
+    return true;
+  }
+  /* The op's own axes may have moved. */
+  test.axis -= (test.axis > 0) - (test.axis < 0);
+  test.stop_axis -= (test.stop_axis > 0) - (test.stop_axis < 0);
+  return (test.axis != best->job.test.axis || test.stop_axis != best->job.test.stop_axis) &&
+         try_case(best, test, 1);
+}
+
+static bool shrink_once(search *best) {
+  const kit_case *test = &best->job.test;
+  bool changed = false;
+  for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
+    const bool is_seed = field->offset == offsetof(kit_case, seed);
+    if (!is_seed && !(best->is_rare && field->offset == offsetof(kit_case, repeats))) {
+      changed |= shrink_number(best, field->offset, 0, !field->words, 1);
+    }
+  }
+  /* Threads meet less often in smaller calls. */
+  for (int32_t axis = test->rank - 1; test->threads <= 1 && axis >= 0; axis--) {
+    const size_t offset = offsetof(kit_case, shape) + (size_t)axis * sizeof(int64_t);
+    changed |=
+        drop_axis(best, axis) || (test->shape[axis] > 1 && shrink_number(best, offset, 1, true, 3));
+  }
+  for (size_t i = 0; i < 6; i++) {
+    changed |= shrink_number(best, offsetof(kit_case, paddings) + i * sizeof(int64_t), 0, true, 2);
+  }
+  return changed;
+}
+
+/* Each case that still hangs costs a wait, so the search takes short ones. */
+static void shrink_fully(search *best, double seconds) {
+  kit_child *child = best->child;
+  const double timeout = child->timeout;
+  if (strcmp(best->verdict.kind, "hang") == 0 && timeout > 1) {
+    child->timeout = 1;
+  }
+  best->deadline = kit_seconds() + seconds;
+  while (shrink_once(best)) {
+  }
+  shrink_number(best, offsetof(kit_case, seed), 0, false, 1);
+  child->timeout = timeout;
+}
+
+bool kit_shrink(kit_child *child, kit_job *job, kit_verdict *verdict, double seconds) {
+  search found = {child, *job, *verdict};
+  kit_case *test = &found.job.test;
+  const bool hangs = strcmp(verdict->kind, "hang") == 0;
+  const int64_t elements = kit_span(test->shape, 0, test->rank) * kit_max(test->tiles, 1);
+  if (hangs && (elements <= 64 || seconds == 0)) {
+    return true;
+  }
+  found.is_rare = verdict->run > 2 || test->threads > 1 ||
+                  (!hangs && !(fails_afresh(&found, *test) && fails_afresh(&found, *test)));
+  if (found.is_rare) {
+    test->repeats = kit_max(test->repeats, kit_min(RUNS_TO_SEARCH, 100000000 / (elements + 1)));
+    if (!hangs && !fails_afresh(&found, *test)) {
+      return false;
+    }
+  }
+  search best = found;
+  shrink_fully(&best, seconds);
+  const bool is_smaller = memcmp(&best.job.test, test, sizeof *test) != 0;
+  if (is_smaller && fails_afresh(&best, best.job.test)) {
+    found = best;
+  }
+  kit_child_stop(child);
+  if (found.is_rare) {
+    test->repeats = kit_min(RUNS_TO_REPLAY, 50 * test->repeats);
+  }
+  *job = found.job;
+  *verdict = found.verdict;
+  return true;
+}

@@ -1,0 +1,168 @@
+#include "binding.h"
+
+#include <inttypes.h>
+
+static bool plan_value(kit_binding *binding, const kit_value *value, kit_slot *slot, bool is_output,
+                       int64_t first_region) {
+  kit_call *call = binding->call;
+  slot->pieces = kit_call_allocate(call, value->tensor_count, sizeof(kit_piece *));
+  slot->items = kit_call_allocate(call, value->tensor_count, sizeof(tenon_tensor *));
+  kit_piece *next = kit_call_allocate(call, value->tensor_count, sizeof *next);
+  if (!next) {
+    return false;
+  }
+  if (value->in_place) {
+    slot->pieces[0] = binding->in_slots[value->in_place - call->in].pieces[0];
+    return kit_piece_of_output(call, slot->pieces[0], value, 0);
+  }
+  kit_region *region = NULL;
+  for (int64_t i = 0; value->place == KIT_ON_DEVICE && i < value->tensor_count; i++) {
+    for (int64_t j = 0; j < kit_min(i, 2); j++) {
+      slot->pieces[i] =
+          value->tensors[i].data == value->tensors[j].data ? slot->pieces[j] : slot->pieces[i];
+    }
+    if (slot->pieces[i] || value->tensors[i].absent) {
+      continue;
+    }
+    if (!(is_output ? kit_piece_of_output : kit_piece_of_input)(call, next, value, i)) {
+      return false;
+    }
+    if (!region || call->test->share != KIT_SHARE_ALLOCATION) {
+      region = &binding->regions[binding->region_count];
+      *region = (kit_region){.pieces = next, .ordinal = binding->region_count++ - first_region};
+    }
+    region->piece_count++;
+    region->length += next->length;
+    binding->bytes += next->length * kit_region_element_size(region);
+    binding->largest_bytes =
+        kit_max(binding->largest_bytes, region->length * kit_region_element_size(region));
+    slot->pieces[i] = next++;
+  }
+  return true;
+}
+
+bool kit_binding_plan(kit_binding *binding, kit_call *call) {
+  *binding = (kit_binding){.call = call};
+  int64_t tensors = 0;
+  for (int i = 0; i < KIT_MAX_VALUES; i++) {
+    tensors += call->in[i].tensor_count + call->out[i].tensor_count;
+  }
+  binding->regions = kit_call_allocate(call, tensors, sizeof(kit_region));
+  bool planned = binding->regions != NULL;
+  for (int i = 0; planned && i < call->in_count; i++) {
+    planned = plan_value(binding, &call->in[i], &binding->in_slots[i], false, 0);
+  }
+  const int64_t inputs = binding->region_count;
+  for (int i = 0; planned && i < call->out_count; i++) {
+    planned = plan_value(binding, &call->out[i], &binding->out_slots[i], true, inputs);
+  }
+  return planned;
+}
+
+static tenon_status bind_tensors(const kit_value *value, kit_slot *slot, tenon_runtime *runtime) {
+  tenon_status status = TENON_OK;
+  for (int64_t i = 0; i < value->tensor_count; i++) {
+    const kit_tensor *tensor = &value->tensors[i];
+    int64_t shape[TENON_MAX_RANK];
+    kit_tiled_shape(tensor, shape);
+    if (value->place == KIT_SHAPE_ONLY) {
+      status = tenon_tensor_shape_only(tensor->dtype, tensor->rank, shape, &slot->owned);
+    } else if (value->place == KIT_ON_HOST) {
+      status = tenon_tensor_from_host(runtime, tensor->dtype, tensor->rank, shape, tensor->data,
+                                      &slot->owned);
+    } else if (value->in_place) {
+      status = tenon_tensor_view(slot->pieces[i]->view, 0, tensor->rank, shape, NULL, &slot->owned);
+    }
+    slot->items[i] = slot->owned ? slot->owned : slot->pieces[i] ? slot->pieces[i]->view : NULL;
+  }
+  return status;
+}
+
+static tenon_status bind(const kit_value *value, kit_slot *slot, bool is_output,
+                         tenon_runtime *runtime, tenon_value *to) {
+  const tenon_status status = bind_tensors(value, slot, runtime);
+  *to = (tenon_value){.kind = value->kind};
+  switch (value->kind) {
+  case TENON_KIND_TENSOR: to->as.tensor = slot->items[0]; break;
+  case TENON_KIND_TENSOR_LIST: to->as.list = (tenon_list){slot->items, value->tensor_count}; break;
+  case TENON_KIND_SCALAR: to->as.scalar = value->scalar; break;
+  case TENON_KIND_INT_LIST: to->as.ints = value->ints; break;
+  case TENON_KIND_DTYPE: to->as.dtype = (tenon_dtype)value->integer; break;
+  case TENON_KIND_SELECTED_ROWS:
+    return tenon_selected_rows_create(is_output ? (tenon_ints){NULL, 0} : value->ints,
+                                      is_output ? 0 : value->integer, slot->items[0], &to->as.rows);
+  case TENON_KIND_STRING: to->as.string = value->text; break;
+  default: to->as.integer = value->integer;
+  }
+  return status;
+}
+
+tenon_status kit_binding_place(kit_binding *binding, tenon_runtime *runtime, kit_run *run) {
+  const kit_call *call = binding->call;
+  tenon_status status = TENON_OK;
+  for (int64_t i = 0; !status && i < binding->region_count; i++) {
+    status = kit_region_place(&binding->regions[i], run);
+  }
+  for (int i = 0; !status && i < call->in_count; i++) {
+    status = bind(&call->in[i], &binding->in_slots[i], false, runtime, &binding->in[i]);
+  }
+  for (int i = 0; !status && i < call->out_count; i++) {
+    status = bind(&call->out[i], &binding->out_slots[i], true, runtime, &binding->out[i]);
+  }
+  return status;
+}
+
+static void unbind(kit_slot *slot, tenon_value *value) {
+  if (value->kind == TENON_KIND_SELECTED_ROWS) {
+    tenon_selected_rows_release(value->as.rows);
+  }
+  tenon_tensor_release(slot->owned);
+  slot->owned = NULL;
+  value->kind = TENON_KIND_NONE;
+}
+
+void kit_binding_release(kit_binding *binding) {
+  for (int i = 0; i < KIT_MAX_VALUES; i++) {
+    unbind(&binding->in_slots[i], &binding->in[i]);
+    unbind(&binding->out_slots[i], &binding->out[i]);
+  }
+  for (int64_t i = 0; i < binding->region_count; i++) {
+    kit_region_release(&binding->regions[i]);
+  }
+}
+
+static bool verify_rows(const kit_value *value, const tenon_value *actual, const char *kind,
+                        kit_verdict *verdict) {
+  if (value->kind != TENON_KIND_SELECTED_ROWS) {
+    return true;
+  }
+  const tenon_ints rows = tenon_selected_rows_rows(actual->as.rows);
+  const int64_t height = tenon_selected_rows_height(actual->as.rows);
+  if (height != value->integer || rows.count != value->ints.count) {
+    return KIT_FAIL(verdict, kind,
+                    "%s: expected %" PRId64 " rows of %" PRId64 ", actual %" PRId64 " of %" PRId64,
+                    value->name, value->ints.count, value->integer, rows.count, height);
+  }
+  for (int64_t i = 0; i < rows.count; i++) {
+    if (rows.items[i] != value->ints.items[i]) {
+      return KIT_FAIL(verdict, kind, "%s.rows[%" PRId64 "]: expected %" PRId64 ", actual %" PRId64,
+                      value->name, i, value->ints.items[i], rows.items[i]);
+    }
+  }
+  return true;
+}
+
+bool kit_binding_verify(const kit_binding *binding, kit_run *run, kit_expectation expectation) {
+  const kit_call *call = binding->call;
+  bool right = true;
+  for (int64_t i = 0; right && i < binding->region_count; i++) {
+    right = kit_region_verify(&binding->regions[i], run, expectation);
+  }
+  for (int i = 0; right && i < call->in_count; i++) {
+    right = verify_rows(&call->in[i], &binding->in[i], "input-changed", run->verdict);
+  }
+  for (int i = 0; right && expectation == KIT_EXPECT_RESULTS && i < call->out_count; i++) {
+    right = verify_rows(&call->out[i], &binding->out[i], "wrong-value", run->verdict);
+  }
+  return right;
+}

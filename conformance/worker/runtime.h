@@ -1,0 +1,22 @@
+/* The plugin as the core sees it, with fallback, deny lists and the memory cache turned off. */
+#ifndef TENON_KIT_RUNTIME_H
+#define TENON_KIT_RUNTIME_H
+
+#include <tenon/tenon.h>
+
+#include "job.h"
+
+/* Kept from job to job. A CPU must give the same bits at any thread count, so there is a second
+ * runtime with another. NULL after a failure, which the verdict has. */
+tenon_runtime *kit_runtime(const kit_target *target, bool other_thread_count, kit_verdict *verdict);
+const char *kit_other_thread_count(void);
+void kit_release_runtimes(void);
+
+/* Opens the device `step` places on from the target's. */
+tenon_device *kit_device(tenon_runtime *runtime, const kit_target *target, const char *backend,
+                         int64_t step, kit_verdict *verdict);
+
+void kit_take_survey(const kit_target *target, bool open_devices, kit_survey *survey,
+                     kit_verdict *verdict);
+
+#endif
