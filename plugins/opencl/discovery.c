@@ -152,7 +152,10 @@ static tenon_status read_traits(tenon_context *ctx, const opencl_api *api, overr
   free(item_sizes);
 
   const cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-  traits->wide = wanted.wide < 0 ? (traits->type & CL_DEVICE_TYPE_CPU) != 0 : wanted.wide;
+  /* A simulator claims every type at once. */
+  const bool is_cpu =
+      (traits->type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
+  traits->wide = wanted.wide < 0 ? is_cpu : wanted.wide;
   group = least(least(group, wanted.group), local_bytes / LOCAL_BYTES_PER_ITEM);
   traits->group = traits->wide ? 1 : most(group, 1);
   traits->compute_units = most(traits->compute_units, 1);

@@ -103,8 +103,8 @@ STAGE void fold_edges(pad_params *p, edge_list *edges) {
 }
 
 INLINE void add_listed(global unit *to, global const unit *from, long to_pitch, long from_pitch,
-                       const long *restrict offsets, long terms, const edge_list *restrict edges,
-                       long rows, long count) {
+                       const long *offsets, long terms, const edge_list *edges, long rows,
+                       long count) {
   for (long row = 0; count >= LANES && row < rows; row++, to += to_pitch, from += from_pitch) {
     for (long next = 0; next < count; next += LANES) {
       const long i = least(next, count - LANES);

@@ -20,14 +20,13 @@ INLINE void challenge(const scan_params *p, winner *best, key bits, long at) {
 }
 
 /* What one column of the task starts from. */
-INLINE winner carried_in(const scan_params *p, scan_memory m, global const long *partials,
-                         scan_task task, long column) {
-  winner best = {0, KEY_MIN, 0};
+INLINE void carry_in(const scan_params *p, scan_memory m, global const long *partials,
+                     scan_task task, long column, winner *best) {
+  *best = (winner){0, KEY_MIN, 0};
   for (long back = p->plan.phase == SCAN_WRITE ? task.chunk : 0; back > 0; back--) {
     const long at = partials[task.slot + column - back * p->plan.columns];
-    challenge(p, &best, m.x[task.origin + column + at * p->plan.columns], at);
+    challenge(p, best, m.x[task.origin + column + at * p->plan.columns], at);
   }
-  return best;
 }
 
 INLINE void advance(const scan_params *p, scan_memory m, winner *best, long place, long at) {
@@ -82,7 +81,8 @@ STAGE void scan_columns(const scan_params *restrict p, scan_memory m, global lon
   key bits[COLUMN_TILE], ranks[COLUMN_TILE];
   long places[COLUMN_TILE];
   for (long c = 0; c < task.width; c++) {
-    const winner best = carried_in(p, m, partials, task, c);
+    winner best;
+    carry_in(p, m, partials, task, c, &best);
     bits[c] = best.bits;
     ranks[c] = best.rank;
     places[c] = best.at;
@@ -140,7 +140,9 @@ KERNEL void scan(BUFFER(out), BUFFER(indices), BUFFER(x), BUFFER(partials), scan
       continue;
     }
 #endif
-    const long at = scan_line(&p, m, task, carried_in(&p, m, partials, task, 0));
+    winner best;
+    carry_in(&p, m, partials, task, 0, &best);
+    const long at = scan_line(&p, m, task, best);
     if (p.plan.phase == SCAN_REDUCE) {
       partials[task.slot] = at;
     }

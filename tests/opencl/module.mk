@@ -1,0 +1,50 @@
+ifneq ($(call wanted,opencl),)
+
+opencl_objects = $(call objects,$(addprefix tests/opencl/,$(1)))
+OPENCL_HELPERS := $(TEST_PLUGIN_DIR)/opencl
+OPENCL_BACKENDS := $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_opencl.so
+
+$(eval $(call test_program,opencl-kernels,$(call opencl_objects,kernels_test compare fixture)))
+$(eval $(call test_program,opencl-large,$(call opencl_objects,large_test fixture)))
+$(eval $(call test_program,opencl-device,\
+  $(call opencl_objects,device_test faults_test compare fixture),-lOpenCL -ldl))
+$(eval $(call shared_object,$(OPENCL_HELPERS)/libtenon_doubler.so,\
+  $(call opencl_objects,doubler),-lOpenCL))
+$(eval $(call shared_object,$(OPENCL_HELPERS)/shim.so,$(call opencl_objects,shim),-ldl))
+$(eval $(call shared_object,$(OPENCL_HELPERS)/mock_driver.so,$(call opencl_objects,mock_driver)))
+
+.PHONY: check-opencl check-opencl-styles check-opencl-oclgrind check-opencl-large
+CHECKS += check-opencl
+CI_CHECKS += check-opencl-styles check-opencl-oclgrind check-opencl-large
+NEEDS_test += ocl-icd-opencl-dev:package
+NEEDS_ci += oclgrind:command=oclgrind
+
+ON_OPENCL = $(TEST_ENV) TENON_BACKEND=opencl TENON_FALLBACK=error
+OPENCL_KERNELS := $(TEST_DIR)/opencl-kernels
+
+check-opencl: all $(TEST_DIR)/ops $(OPENCL_KERNELS) $(TEST_DIR)/opencl-device $(VENV_READY) \
+  $(addprefix $(OPENCL_HELPERS)/,libtenon_doubler.so shim.so mock_driver.so)
+	$(ON_OPENCL) TENON_TEST_DTYPES=float32 $(OPENCL_KERNELS)
+	$(ON_OPENCL) TENON_TEST_DTYPES=float32 TENON_OPENCL_STYLE=gpu $(OPENCL_KERNELS)
+	$(ON_OPENCL) $(TEST_DIR)/ops
+	$(TEST_ENV) $(TEST_DIR)/opencl-device
+	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/opencl
+
+check-opencl-styles: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops $(OPENCL_HELPERS)/shim.so
+	$(ON_OPENCL) $(OPENCL_KERNELS)
+	$(ON_OPENCL) TENON_OPENCL_LIBRARY=$(abspath $(OPENCL_HELPERS))/shim.so SHIM_HAS_NO_CACHE=1 \
+	  $(OPENCL_KERNELS)
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(OPENCL_KERNELS)
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/ops
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu TENON_OPENCL_GROUP=7 TENON_OPENCL_FP64=0 \
+	  TENON_TEST_DTYPES=float16,float64 $(OPENCL_KERNELS)
+
+check-opencl-oclgrind: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops \
+  $(OPENCL_HELPERS)/shim.so
+	$(TEST_ENV) tests/opencl/oclgrind.sh $(abspath $(BUILD))
+
+check-opencl-large: $(OPENCL_BACKENDS) $(TEST_DIR)/opencl-large
+	$(ON_OPENCL) $(TEST_DIR)/opencl-large --jobs 1
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/opencl-large --jobs 1
+
+endif
