@@ -1,4 +1,5 @@
 /* A manifest's text and its top level. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,31 @@ static bool check_depth(reader *self, const char *text, size_t size) {
   return true;
 }
 
+static bool is_whole(const json_t *value) {
+  const double number = json_real_value(value);
+  return json_is_real(value) && fabs(number) <= 0x1p53 && number == (double)(int64_t)number &&
+         (number != 0 || !signbit(number));
+}
+
+/* JSON has one kind of number, and some writers give every one a point: 101.0 is 101. */
+static bool make_whole_numbers_integers(json_t *parent) {
+  bool good = true;
+  const char *key = NULL;
+  size_t index = 0;
+  json_t *value = NULL;
+  json_object_foreach(parent, key, value) {
+    good &= is_whole(value)
+                ? !json_object_set_new(parent, key, json_integer((int64_t)json_real_value(value)))
+                : make_whole_numbers_integers(value);
+  }
+  json_array_foreach(parent, index, value) {
+    good &= is_whole(value)
+                ? !json_array_set_new(parent, index, json_integer((int64_t)json_real_value(value)))
+                : make_whole_numbers_integers(value);
+  }
+  return good;
+}
+
 static bool read_json(reader *self, const char *text, size_t size) {
   if (size > MANIFEST_MAX_BYTES) {
     return reader_fail(self, NULL, "a manifest has at most %d bytes", MANIFEST_MAX_BYTES);
@@ -46,13 +72,11 @@ static bool read_json(reader *self, const char *text, size_t size) {
   json_error_t error;
   self->manifest->json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
   if (self->manifest->json) {
-    return true;
+    return make_whole_numbers_integers(self->manifest->json) || reader_out_of_memory(self);
   }
   /* Jansson leaves the text empty on most paths where an allocation failed. */
   if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory) {
-    reader_report(self, NULL, "out of memory");
-    self->status = TENON_OUT_OF_MEMORY;
-    return false;
+    return reader_out_of_memory(self);
   }
   return reader_fail(
       self, NULL, "line %d, column %d: not valid JSON: %s%s", error.line, error.column, error.text,

@@ -136,7 +136,7 @@ static bool read_default(reader *self, const place *at, tenon_param *param) {
   }
   json_decref(back);
   if (length == 0) {
-    return reader_fail(self, at, "out of memory");
+    return reader_out_of_memory(self);
   }
   param->default_text = reader_copy(self, text, length);
   return param->default_text != NULL;

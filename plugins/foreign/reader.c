@@ -50,11 +50,16 @@ void reader_report(reader *self, const place *at, const char *format, ...) {
   self->status = TENON_INVALID_ARGUMENT;
 }
 
+bool reader_out_of_memory(reader *self) {
+  reader_report(self, NULL, "out of memory");
+  self->status = TENON_OUT_OF_MEMORY;
+  return false;
+}
+
 void *reader_allocate(reader *self, size_t bytes) {
   block *made = calloc(1, sizeof *made + bytes);
   if (!made) {
-    reader_report(self, NULL, "out of memory");
-    self->status = TENON_OUT_OF_MEMORY;
+    reader_out_of_memory(self);
     return NULL;
   }
   made->next = self->manifest->blocks;
@@ -78,7 +83,7 @@ void reader_free_blocks(block *blocks) {
 void reader_refuse(reader *self, const place *at, const char *expected) {
   static const char *const kinds[] = {
       [JSON_OBJECT] = "an object",   [JSON_ARRAY] = "a list",
-      [JSON_INTEGER] = "an integer", [JSON_REAL] = "a number with a point or an exponent",
+      [JSON_INTEGER] = "an integer", [JSON_REAL] = "a fraction or a huge number",
       [JSON_TRUE] = "true",          [JSON_FALSE] = "false",
       [JSON_NULL] = "null"};
   if (json_is_string(at->value)) {

@@ -31,6 +31,7 @@ __attribute__((format(printf, 3, 4))) void reader_report(reader *self, const pla
                                                          const char *format, ...);
 #define reader_fail(...) (reader_report(__VA_ARGS__), false)
 
+bool reader_out_of_memory(reader *self);
 /* Zeroed, and owned by the manifest. */
 void *reader_allocate(reader *self, size_t bytes);
 char *reader_copy(reader *self, const char *text, size_t length);

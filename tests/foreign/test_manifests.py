@@ -134,8 +134,9 @@ def test_a_path_that_is_no_manifest_warns_and_other_ops_still_run(command, path,
         "\ufeff" + TEXT.replace("\n", "\r\n"),
         re.sub(r'"(ops|kernels|shape|dtype|float32|unset)"', lambda m: m[0].upper(), TEXT),
         changed("ops[0].comment", 'brackets in text do not nest: \\" ' + "[" * 99),
+        TEXT.replace("101", "101.0").replace('"RowMajor", "NoTrans"', '1.01e2, "NoTrans"'),
     ],
-    ids=["bom-crlf", "upper-case", "comment"],
+    ids=["bom-crlf", "upper-case", "comment", "whole-numbers"],
 )
 def test_a_manifest_reads_the_same_as_people_save_it_and_through_a_pipe(command, content):
     done = command("/dev/stdin", "ops", "matmul", input=content, encoding="utf-8")

@@ -36,8 +36,11 @@ def sources(release, tmp_path):
     return (tmp_path / release.name.removesuffix(".tar.gz")).rename(tmp_path / "the sources")
 
 
-def new_environment(folder):
-    run(sys.executable, "-m", "venv", folder)
+def pip_install(folder, requirement, **variables):
+    """Installs into a new environment, and returns the folder of its programs."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+    run(*pip, "install", "--no-compile", requirement, **variables)
     return folder / "bin"
 
 
@@ -64,8 +67,7 @@ def test_a_wheel_from_the_sdist_carries_all_that_it_needs(sources, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", sources, **QUICK)
     shutil.rmtree(sources)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
-    programs = new_environment(tmp_path / "an environment")
-    run(programs / "python", "-m", "pip", "install", wheel)
+    programs = pip_install(tmp_path / "an environment", wheel)
 
     assert backends(programs) == {"cpu", "opencl", "xpu_stub", "custom_device"}
     for backend in ("cpu", "opencl"):
@@ -96,9 +98,8 @@ def test_pip_installs_from_git_with_no_optional_headers(sources, tmp_path):
     (absent / "CL").mkdir(parents=True)
     for header in ("CL/cl.h", "jansson.h", "ffi.h", "pthreadpool.h"):
         (absent / header).write_text("#error not installed\n")
-    programs = new_environment(tmp_path / "environment")
-    pip = [programs / "python", "-m", "pip", "install", "--no-cache-dir"]
-    run(*pip, f"git+{sources.as_uri()}", CPPFLAGS=f"-I{absent}", **QUICK)
+    address = f"git+{sources.as_uri()}"
+    programs = pip_install(tmp_path / "environment", address, CPPFLAGS=f"-I{absent}", **QUICK)
     shutil.rmtree(sources)
 
     assert backends(programs) == {"cpu", "xpu_stub", "custom_device"}
