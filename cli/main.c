@@ -7,12 +7,7 @@
 
 #include "bench/bench.h"
 #include "command.h"
-
-#if __has_include("conformance/conformance.h")
 #include "conformance/conformance.h"
-#else
-static int conform_main(int argc, char **argv) { return fail("%s is not built", argv[argc * 0]); }
-#endif
 
 static const command conform_command = {
     .name = "conform",

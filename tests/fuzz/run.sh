@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: run.sh BUILD TARGET [LIBFUZZER_OPTION...]
 #
-# Seeds a fresh corpus and runs one target on it. A finding is saved in BUILD/findings; give its
-# absolute path as the only option to replay it.
+# Seeds a fresh corpus and runs one target on it. A finding is saved in BUILD/findings; to replay
+# it, give its absolute path as the only option.
 set -eu
 
 root=$PWD
@@ -19,6 +19,8 @@ seed() {
   count=$((count + 1))
   printf '%b' "$1" >"../corpus/$count"
 }
+
+seed_bytes() { seed "$(printf '\\0%03o' "$@")"; }
 
 words() { printf '"%s"\n' "$@" >../dictionary; }
 
@@ -58,11 +60,16 @@ case $target in
     ;;
   call)
     # The first byte picks the op, and zeros after it ask for plain arguments.
-    for op in 0 1 2 3 4 5 6 7 10 11 12 13 14 15 16 17 20; do
-      seed "\\0$op"
-      seed "\\0$op\\0\\0\\0\\0\\06\\01\\01\\0\\0\\01\\0"
-      seed "\\0$op\\0\\03\\05\\01\\02\\0\\0\\03\\010\\02\\02\\03\\0"
+    for op in $(seq 0 16); do
+      seed_bytes "$op"
+      seed_bytes "$op" 0 3 5 1 2 0 0 3 8 2 2 3 0
     done
+    # Valid calls that chance rarely finds: pad3d and its gradient in each mode, and the update.
+    for mode in 0 1 2 3; do
+      seed_bytes 8 0 0 1 5 1 0 6 1 1 0 5 1 0 0 "$mode" 0 0 0 0 4
+      seed_bytes 9 0 0 0 0 0 1 5 1 0 6 1 5 5 1 0 0 0 "$mode" 0 0 0 0 5
+    done
+    seed_bytes 16 0 2 2 3 2 0 0 2 0 1 0 1 0 2 0 1 3 2 2 2 2 0
     words '\x00\x00\x00' '\x00\x06\x00\x00\x00\x00\x00\x00' '\x00\x01\x05\x00'
     ;;
 esac
