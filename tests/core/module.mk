@@ -1,0 +1,46 @@
+ODD_DIR := $(TEST_DIR)/odd
+ODDITIES := crash crash_in_load exit hang counted fast_math no_device withdraws refuses noisy short \
+  long twice newer other_major bad_name wild_name lacks_slot impostor null_descriptor \
+  missing_symbol missing_library sdk1 sdk2
+odd_plugin = $(ODD_DIR)/$(1)/libtenon_$(1).so
+ODD_PLUGINS := $(foreach name,$(ODDITIES),$(call odd_plugin,$(name)))
+ODD_BUILD = $(CC) $(BASE_CFLAGS) $(ABI_INCLUDES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $<
+
+$(ODD_DIR)/libodd_sdk%.so: tests/core/plugins/odd_sdk.c $(FLAGS_FILE)
+	@mkdir -p $(@D)
+	$(Q)$(ODD_BUILD) -DSDK_VERSION='"version $*"'
+
+ODD_SDK = -DNEEDS_SDK -L$(ODD_DIR) -lodd_sdk$(1)
+ODD_FLAGS_missing_symbol := -DNEEDS_SDK
+ODD_FLAGS_missing_library := $(call ODD_SDK,1)
+ODD_FLAGS_sdk1 := $(call ODD_SDK,1) -Wl,-rpath,'$$ORIGIN/..'
+ODD_FLAGS_sdk2 := $(call ODD_SDK,2) -Wl,-rpath,'$$ORIGIN/..'
+
+$(ODD_PLUGINS): tests/core/plugins/odd.c $(wildcard abi/tenon/*.h) $(FLAGS_FILE) \
+  $(ODD_DIR)/libodd_sdk1.so $(ODD_DIR)/libodd_sdk2.so
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)$(ODD_BUILD) -DODDITY='"$(notdir $(@D))"' $(ODD_FLAGS_$(notdir $(@D)))
+
+$(eval $(call shared_object,$(call odd_plugin,extras),$(call objects,tests/core/plugins/extras.c)))
+$(eval $(call test_program,core,$(call objects,$(wildcard tests/core/*.c))))
+$(foreach name,allocation soak, \
+  $(eval $(call host_program,$(TEST_DIR)/$(name),$(call objects,tests/core/programs/$(name).c))))
+
+CORE_TEST_NEEDS := $(TRIAL) $(call odd_plugin,extras) \
+  $(foreach name,cpu xpu_stub custom_device,$(PLUGIN_DIR)/libtenon_$(name).so)
+
+.PHONY: check-core check-allocation check-soak
+check-core: $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS)
+	$(Q)$(TEST_ENV) $<
+
+# These two replace or measure the C library's allocator, so they cannot run under a sanitizer.
+check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
+	$(Q)$(TEST_ENV) $< $(abspath $(ODD_DIR)/extras)
+
+check-soak: $(TEST_DIR)/soak $(CORE_TEST_NEEDS)
+	$(Q)$(TEST_ENV) $<
+
+CHECKS += check-core check-allocation
+NATIVE_CHECKS += check-core
+CI_CHECKS += check-soak
