@@ -168,15 +168,24 @@ void tn_stream_await(tenon_stream *stream) {
   tn_context context;
   tenon_context *ctx = tn_driver_context(&context, stream);
   void *event = NULL;
-  /* Only an economy, so a failure here is left for the real wait to meet. */
-  if (device->stream.next && stream->open &&
-      device->driver->record_event(ctx, &event) == TENON_OK) {
-    tn_device_leave(device);
-    device->driver->wait_event(ctx, event);
-    tn_mutex_lock(&device->lock);
-    device->driver->destroy_event(ctx, event);
+  tenon_status status = TENON_OK;
+  if (device->stream.next && stream->open) {
+    status = device->driver->record_event(ctx, &event);
+    if (status == TENON_OK) {
+      tn_device_leave(device);
+      status = device->driver->wait_event(ctx, event);
+      tn_mutex_lock(&device->lock);
+      device->driver->destroy_event(ctx, event);
+    }
   }
   tn_device_leave(device);
+  /* The wait that follows makes up for this one, so the failure costs no result. */
+  if (status != TENON_OK) {
+    tn_text text = {""};
+    tn_text_add(&text, "%s: waiting without an event: %s", device->name,
+                tn_context_reason(&context));
+    tn_log(device->runtime, TENON_LOG_WARNING, text.chars);
+  }
 }
 
 void tn_stream_close(tenon_stream *stream) {

@@ -2,7 +2,8 @@
 #
 #   PRODUCTS        what `make` builds
 #   CHECKS          the check-NAME targets of `make test`
-#   NATIVE_CHECKS   those of them that also run under the sanitizers
+#   NATIVE_CHECKS   those that also run under AddressSanitizer and UndefinedBehaviorSanitizer
+#   THREAD_CHECKS   those that also run under ThreadSanitizer, where Criterion cannot
 #   PEER_CHECKS     the targets of `make test-peers`
 #   CI_CHECKS       slower targets that only `make test-deep` runs
 #   NEEDS_group     PACKAGE:PROBE entries for scripts/needs.sh; the groups are build, demo, test, ci

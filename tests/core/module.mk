@@ -24,14 +24,17 @@ $(ODD_PLUGINS): tests/core/plugins/odd.c $(wildcard abi/tenon/*.h) $(FLAGS_FILE)
 
 $(eval $(call shared_object,$(call odd_plugin,extras),$(call objects,tests/core/plugins/extras.c)))
 $(eval $(call test_program,core,$(call objects,$(wildcard tests/core/*.c))))
-$(foreach name,allocation soak, \
+$(foreach name,allocation soak stress, \
   $(eval $(call host_program,$(TEST_DIR)/$(name),$(call objects,tests/core/programs/$(name).c))))
 
 CORE_TEST_NEEDS := $(TRIAL) $(call odd_plugin,extras) \
   $(foreach name,cpu xpu_stub custom_device,$(PLUGIN_DIR)/libtenon_$(name).so)
 
-.PHONY: check-core check-allocation check-soak
+.PHONY: check-core check-stress check-allocation check-soak
 check-core: $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS)
+	$(Q)$(TEST_ENV) $<
+
+check-stress: $(TEST_DIR)/stress $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<
 
 # These two replace or measure the C library's allocator, so they cannot run under a sanitizer.
@@ -41,6 +44,7 @@ check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
 check-soak: $(TEST_DIR)/soak $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<
 
-CHECKS += check-core check-allocation
-NATIVE_CHECKS += check-core
-CI_CHECKS += check-soak
+CHECKS += check-core check-stress
+NATIVE_CHECKS += check-core check-stress
+THREAD_CHECKS += check-stress
+CI_CHECKS += check-allocation check-soak
