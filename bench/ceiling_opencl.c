@@ -44,8 +44,9 @@ enum { KERNELS = 4, GRAIN = 16 << 10 };
 
 typedef struct {
   ceiling base;
-#define DECLARE(name, result, parameters) result(*name) parameters; /* NOLINT: not an expression   \
-                                                                     */
+#define DECLARE(name, result, parameters)                                                          \
+  result(*name) parameters; /* NOLINT: not an expression                                           \
+                             */
   FUNCTIONS(DECLARE)
   void *context, *queue, *program;
   void *kernels[KERNELS];

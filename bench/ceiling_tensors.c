@@ -22,7 +22,7 @@ typedef struct {
 
   char *to;
   const char *from;
-  int threads, started;
+  int threads, started, avoided_cpu;
   pthread_t *workers;
   pthread_mutex_t lock;
   pthread_cond_t wake;
@@ -146,6 +146,22 @@ static bool reserve_on_host(ceiling *base, size_t bytes, problem *why) {
   return true;
 }
 
+/* On a busy machine the scheduler may wake a worker on the caller's own CPU, which would halve the
+ * ceiling and flatter Tenon. */
+static void keep_workers_apart(tensor_ceiling *self) {
+  const int cpu = sched_getcpu();
+  cpu_set_t others;
+  if (cpu == self->avoided_cpu || sched_getaffinity(0, sizeof others, &others) != 0 ||
+      CPU_COUNT(&others) < self->threads) {
+    return;
+  }
+  CPU_CLR(cpu, &others);
+  for (int i = 0; i < self->started; i++) {
+    pthread_setaffinity_np(self->workers[i], sizeof others, &others);
+  }
+  self->avoided_cpu = cpu;
+}
+
 static bool run_on_host(ceiling *base, bool fill, int method, size_t bytes, problem *why) {
   (void)why;
   tensor_ceiling *self = (tensor_ceiling *)base;
@@ -159,6 +175,7 @@ static bool run_on_host(ceiling *base, bool fill, int method, size_t bytes, prob
   self->piece = self->streams && share > STREAMED_PIECE ? STREAMED_PIECE : share;
   atomic_store(&self->next, 0);
   if (threads > 1) {
+    keep_workers_apart(self);
     atomic_store(&self->working, self->started);
     pthread_mutex_lock(&self->lock);
     self->round++;
@@ -209,6 +226,7 @@ ceiling *ceiling_on_host(tenon_device *device, int threads, problem *why) {
     return NULL;
   }
   self->threads = threads;
+  self->avoided_cpu = -1;
   self->workers = calloc((size_t)threads, sizeof *self->workers);
   while (self->workers && self->started < threads - 1 &&
          pthread_create(&self->workers[self->started], NULL, serve, self) == 0) {

@@ -40,9 +40,9 @@ static void run_range(cpu_task task, const void *job, int64_t begin, int64_t end
 
 #ifdef CPU_WITHOUT_THREADS
 
-static void run(cpu_threads *threads, uint64_t traffic, int64_t count, bool singly, cpu_task task,
-                const void *job) {
-  (void)threads, (void)traffic, (void)singly;
+void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
+                     const void *job) {
+  (void)threads, (void)traffic;
   run_range(task, job, 0, count);
 }
 
@@ -146,8 +146,8 @@ static void work(void *argument, size_t worker) {
   atomic_fetch_add(&ranges->next, 0);
 }
 
-static void run(cpu_threads *threads, uint64_t traffic, int64_t count, bool singly, cpu_task task,
-                const void *job) {
+void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
+                     const void *job) {
   const bool spread = count > 1 && cpu_threads_for(threads, traffic) > 1;
   pthreadpool_t pool = spread ? claim_pool(threads) : NULL;
   if (!pool) {
@@ -157,8 +157,8 @@ static void run(cpu_threads *threads, uint64_t traffic, int64_t count, bool sing
   const size_t workers = pthreadpool_get_threads_count(pool);
   queue ranges;
   ranges.count = count;
-  ranges.least = singly ? 1 : 1 + count / (int64_t)(1 + traffic / (1 + threads->shares_from / 24));
-  ranges.share = singly ? INT64_MAX : 4 * (int64_t)workers;
+  ranges.least = 1 + count / (int64_t)(1 + traffic / (1 + threads->shares_from / 24));
+  ranges.share = 4 * (int64_t)workers;
   ranges.task = task;
   ranges.job = job;
   atomic_store(&ranges.next, 0);
@@ -177,13 +177,3 @@ void cpu_threads_stop(cpu_threads *threads) {
 }
 
 #endif
-
-void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
-                     const void *job) {
-  run(threads, traffic, count, false, task, job);
-}
-
-void cpu_threads_run_each(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
-                          const void *job) {
-  run(threads, traffic, count, true, task, job);
-}

@@ -26,14 +26,11 @@ static inline int cpu_threads_for(const cpu_threads *threads, uint64_t traffic) 
   return traffic < threads->shares_from ? 1 : threads->count;
 }
 
-/* Runs `task` over ranges that cover [0, count), in the default floating-point mode. Ranges start
- * in ascending order. Where they are cut depends on the threads, so a task's results must not.
+/* Runs `task` over ranges that cover [0, count), in the default floating-point mode. Where
+ * they are cut depends on the threads, so a task's results must not.
  * While another call has the pool, the calling thread does all the work. */
 void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
                      const void *job);
-/* The same, but threads take one item at a time. */
-void cpu_threads_run_each(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_task task,
-                          const void *job);
 void cpu_threads_stop(cpu_threads *threads);
 
 #endif

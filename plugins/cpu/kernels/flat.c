@@ -1,5 +1,61 @@
 /* The ops that see a tensor as one run of bytes: flatten and full. */
-#include "move.h"
+#include "lanes.h"
+
+enum { PAGE = 4096 };
+
+/* An item is a page. */
+typedef struct {
+  char *to;
+  const char *from;
+  pattern value;
+  int64_t bytes;
+  bool streams;
+} flat_job;
+
+typedef struct {
+  lane range;
+  pending_copy copy;
+  sink out;
+} copy_lane;
+
+static void start_copy(const void *argument, void *state) {
+  const flat_job *job = argument;
+  copy_lane *self = state;
+  const int64_t first = self->range.next * PAGE;
+  self->copy = (pending_copy){job->from + first, min64(self->range.end * PAGE, job->bytes) - first};
+  sink_open(&self->out, job->to + first, job->streams);
+}
+
+static bool copy_turn(const void *argument, void *state, int64_t quota) {
+  (void)argument;
+  copy_lane *self = state;
+  copy_some(&self->out, &self->copy, quota);
+  return lane_goes_on(self->copy.left > 0, &self->out);
+}
+
+void copy_on_threads(cpu_device *device, void *to, const void *from, size_t bytes) {
+  static const lane_kind copying = {sizeof(copy_lane), LANES, start_copy, copy_turn};
+  if (bytes <= PAGE) {
+    copy_bytes(to, from, (int64_t)bytes);
+    return;
+  }
+  const int64_t traffic = 2 * (int64_t)bytes;
+  const flat_job job = {to, from, {{0}}, (int64_t)bytes, should_stream(device, traffic)};
+  run_in_lanes(device, traffic, divide_up(job.bytes, PAGE), &copying, &job);
+}
+
+static void fill_pages(const void *argument, int64_t begin, int64_t end) {
+  const flat_job *job = argument;
+  sink out;
+  sink_open(&out, job->to + begin * PAGE, job->streams);
+  sink_fill(&out, job->value, min64(end * PAGE, job->bytes) - begin * PAGE);
+  sink_close(&out);
+}
+
+void fill_on_threads(cpu_device *device, char *to, pattern value, int64_t bytes) {
+  const flat_job job = {to, NULL, value, bytes, should_stream(device, bytes)};
+  cpu_threads_run(&device->threads, bytes, divide_up(bytes, PAGE), fill_pages, &job);
+}
 
 static tenon_status copy_tensor(tenon_context *ctx, const tenon_view *to, const tenon_view *from) {
   copy_on_threads(ctx->plugin_state, data_of(to), data_of(from), tenon_view_bytes(to));

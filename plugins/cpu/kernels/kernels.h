@@ -25,6 +25,10 @@ KERNEL(embedding_sparse_grad);
 KERNEL(merge_selected_rows);
 KERNEL(sgd);
 
+/* How far ahead of its reads a kernel prefetches, in bytes. The hardware's prefetcher alone falls
+ * behind a loop that pauses to compute or write. */
+enum { READ_AHEAD = 1024 };
+
 INLINE int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 INLINE int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -46,6 +46,7 @@ void sink_stream_copy(sink *out, const char *from, int64_t bytes) {
   char *to = out->next;
   int64_t done = reach_line(out, from);
   for (; done + LINE <= bytes; done += LINE) {
+
     stream_line(to + done, from + done);
   }
   out->next = to + bytes;
@@ -59,56 +60,12 @@ void sink_stream_fill(sink *out, pattern value, int64_t bytes) {
   for (int i = 0; i < 2 * LINE; i += VECTOR_BYTES) {
     vec_store(repeated + i, vec_of(value));
   }
-  int64_t done = reach_line(out, repeated);
+  const int64_t done = reach_line(out, repeated);
   const vec shifted = vec_load(repeated + done % PERIOD);
-  for (; done + LINE <= bytes; done += LINE) {
-#pragma GCC unroll 4
-    for (int i = 0; i < LINE; i += VECTOR_BYTES) {
-      vec_stream(to + done + i, shifted);
-    }
-  }
   out->next = to + bytes;
-  out->held = bytes - done;
+  out->held = (bytes - done) % LINE;
+  stream_lines_of(to + done, shifted, bytes - done - out->held);
   for (int i = 0; i < LINE; i += VECTOR_BYTES) {
     vec_store(out->stage + i, shifted);
   }
-}
-
-enum { PAGE = 4096 };
-
-typedef struct {
-  char *to;
-  const char *from; /* NULL to fill */
-  pattern value;
-  int64_t bytes;
-  bool streams;
-} flat_job;
-
-static void write_pages(const void *argument, int64_t begin, int64_t end) {
-  const flat_job *job = argument;
-  const int64_t first = begin * PAGE;
-  const int64_t bytes = min64(end * PAGE, job->bytes) - first;
-  sink out;
-  sink_open(&out, job->to + first, job->streams);
-  if (job->from) {
-    sink_copy(&out, job->from + first, bytes);
-  } else {
-    sink_fill(&out, job->value, bytes);
-  }
-  sink_close(&out);
-}
-
-void copy_on_threads(cpu_device *device, void *to, const void *from, size_t bytes) {
-  if (bytes <= PAGE) {
-    copy_bytes(to, from, (int64_t)bytes);
-    return;
-  }
-  const int64_t traffic = 2 * (int64_t)bytes;
-  const flat_job job = {to, from, {{0}}, (int64_t)bytes, should_stream(device, traffic)};
-  cpu_threads_run(&device->threads, traffic, divide_up(job.bytes, PAGE), write_pages, &job);
-}
-
-void fill_on_threads(cpu_device *device, char *to, pattern value, int64_t bytes) {
-  const flat_job job = {to, NULL, value, bytes, should_stream(device, bytes)};
-  cpu_threads_run(&device->threads, bytes, divide_up(bytes, PAGE), write_pages, &job);
 }

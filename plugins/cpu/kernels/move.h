@@ -48,7 +48,10 @@ INLINE void copy_bytes(char *to, const char *from, int64_t bytes) {
   if (bytes > 1024) {
     memcpy(to, from, (size_t)bytes);
   } else if (bytes >= VECTOR_BYTES) {
-    for (int64_t i = 0; i < bytes - VECTOR_BYTES; i += VECTOR_BYTES) {
+    /* A store that is not aligned costs as two, so only the first and the last are. */
+    vec_store(to, vec_load(from));
+    for (int64_t i = VECTOR_BYTES - (int64_t)((uintptr_t)to % VECTOR_BYTES);
+         i < bytes - VECTOR_BYTES; i += VECTOR_BYTES) {
       vec_store(to + i, vec_load(from + i));
     }
     vec_store(to + bytes - VECTOR_BYTES, vec_load(from + bytes - VECTOR_BYTES));
@@ -121,6 +124,15 @@ INLINE void stream_line(char *to, const char *from) {
   }
 }
 
+INLINE void stream_lines_of(char *to, vec value, int64_t bytes) {
+  for (int64_t done = 0; done < bytes; done += LINE) {
+#pragma GCC unroll 4
+    for (int i = 0; i < LINE; i += VECTOR_BYTES) {
+      vec_stream(to + done + i, value);
+    }
+  }
+}
+
 /* Writes all that is held but the start of an unfinished line. */
 static inline void sink_drain(sink *out) {
   char *to = out->next - out->held;
@@ -144,21 +156,26 @@ static inline void sink_drain(sink *out) {
   out->held = kept;
 }
 
-/* Gives room for up to SINK_PIECE bytes, which may be read back until they are committed. */
-INLINE char *sink_reserve(sink *out) { return out->streams ? out->stage + out->held : out->next; }
+/* Gives room for up to SINK_PIECE bytes, which may be read back until they are committed. Lines
+ * leave as late as this because loading bytes that were only just stored, in other pieces, stalls.
+ */
+INLINE char *sink_reserve(sink *out) {
+  if (!out->streams) {
+    return out->next;
+  }
+  if (out->held >= SINK_BATCH) {
+    sink_drain(out);
+  }
+  return out->stage + out->held;
+}
 
 INLINE void sink_commit(sink *out, int64_t bytes) {
   out->next += bytes;
-  if (out->streams) {
-    out->held += bytes;
-    if (out->held >= SINK_BATCH) {
-      sink_drain(out);
-    }
-  }
+  out->held += out->streams ? bytes : 0;
 }
 
 INLINE void sink_copy(sink *out, const char *from, int64_t bytes) {
-  if (out->streams && bytes >= SINK_BATCH) {
+  if (out->streams && bytes >= 2 * LINE) {
     sink_stream_copy(out, from, bytes);
   } else {
     copy_bytes(sink_reserve(out), from, bytes);
@@ -167,7 +184,10 @@ INLINE void sink_copy(sink *out, const char *from, int64_t bytes) {
 }
 
 INLINE void sink_fill(sink *out, pattern value, int64_t bytes) {
-  if (out->streams && bytes >= SINK_BATCH) {
+  if (out->streams && !out->held && ((uintptr_t)out->next | (uintptr_t)bytes) % LINE == 0) {
+    stream_lines_of(out->next, vec_of(value), bytes);
+    out->next += bytes;
+  } else if (out->streams && bytes >= SINK_BATCH) {
     sink_stream_fill(out, value, bytes);
   } else {
     fill_bytes(sink_reserve(out), value, bytes);

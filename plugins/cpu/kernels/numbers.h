@@ -7,14 +7,14 @@
 #include "kernels.h"
 
 typedef enum {
-  KIND_u8,
-  KIND_u16,
-  KIND_u32,
-  KIND_u64,
-  KIND_f16,
-  KIND_bf16,
-  KIND_f32,
-  KIND_f64
+  u8_kind,
+  u16_kind,
+  u32_kind,
+  u64_kind,
+  f16_kind,
+  bf16_kind,
+  f32_kind,
+  f64_kind
 } number_kind;
 
 /* The initialiser of a table, by kind, of what a template defined as TYPED(name). */
@@ -26,16 +26,16 @@ typedef enum {
 
 INLINE number_kind kind_of(tenon_dtype dtype) {
   switch (dtype) {
-  case TENON_INT16: return KIND_u16;
-  case TENON_INT32: return KIND_u32;
-  case TENON_INT64: return KIND_u64;
-  case TENON_FLOAT16: return KIND_f16;
-  case TENON_BFLOAT16: return KIND_bf16;
+  case TENON_INT16: return u16_kind;
+  case TENON_INT32: return u32_kind;
+  case TENON_INT64: return u64_kind;
+  case TENON_FLOAT16: return f16_kind;
+  case TENON_BFLOAT16: return bf16_kind;
   case TENON_FLOAT32:
-  case TENON_COMPLEX64: return KIND_f32;
+  case TENON_COMPLEX64: return f32_kind;
   case TENON_FLOAT64:
-  case TENON_COMPLEX128: return KIND_f64;
-  default: return KIND_u8;
+  case TENON_COMPLEX128: return f64_kind;
+  default: return u8_kind;
   }
 }
 

@@ -33,7 +33,23 @@ typedef struct {
   const char *from;
   pattern value;
   bool streams;
+  /* Short rows are many, so their edges come from a table. */
+  pad_middle middle;
+  int64_t batch; /* rows */
+  struct {
+    int64_t to, from;
+  } edges[MOST_EDGES];
+  _Alignas(LINE) char blank[SHORT_ROW]; /* a cell of the constant */
 } pad_job;
+
+/* An item is a row if rows are short, and otherwise a cell, so that threads can share a row. */
+typedef struct {
+  lane range;
+  pad_row row;
+  int64_t position;
+  pending_copy copy;
+  sink out;
+} pad_lane;
 
 /* NULL for a row of the constant. */
 INLINE const char *source_row(const pad_shape *shape, const char *from, pad_row row) {
@@ -46,66 +62,93 @@ INLINE const char *source_row(const pad_shape *shape, const char *from, pad_row 
                     shape->cell;
 }
 
-/* Short rows are many, so their edges come from a table. An item is a row. */
-INLINE void pad_short_rows_of(const pad_job *job, int64_t begin, int64_t end, int64_t cell) {
-  const pad_shape shape = job->shape;
-  const pad_middle middle = pad_middle_of(&shape.width);
-  const int64_t row_bytes = shape.width.out * cell;
-  const int64_t edge_count = shape.width.out - middle.count;
-  const bool constant = shape.mode == TENON_PAD_CONSTANT;
-  struct {
-    int64_t to, from;
-  } edges[MOST_EDGES];
-  for (int64_t i = 0; i < edge_count; i++) {
-    const int64_t position = i < middle.first ? i : i + middle.count;
-    edges[i].to = position * cell;
-    edges[i].from = constant ? 0 : pad_source(&shape.width, shape.mode, position) * cell;
+static void list_edges(pad_job *job) {
+  const pad_shape *shape = &job->shape;
+  for (int64_t i = 0; i < shape->width.out - job->middle.count; i++) {
+    const int64_t position = i < job->middle.first ? i : i + job->middle.count;
+    job->edges[i].to = position * shape->cell;
+    job->edges[i].from = max64(pad_source(&shape->width, shape->mode, position), 0) * shape->cell;
   }
-  /* One cell of the constant, of any size that a short row can hold. */
-  _Alignas(LINE) char blank[SHORT_ROW];
-  for (int64_t i = 0; i < cell; i += VECTOR_BYTES) {
-    vec_store(blank + i, vec_of(job->value));
+  for (int64_t i = 0; i < shape->cell; i += VECTOR_BYTES) {
+    vec_store(job->blank + i, vec_of(job->value));
   }
-
-  sink out;
-  sink_open(&out, job->to + begin * row_bytes, job->streams);
-  pad_row row = pad_row_at(begin, shape.depth.out, shape.height.out);
-  for (int64_t item = begin; item < end; item++) {
-    char *to = sink_reserve(&out);
-    const char *from = source_row(&shape, job->from, row);
-    if (from) {
-      prefetch(from + middle.source * cell, 2048, middle.count * cell);
-      copy_bytes(to + middle.first * cell, from + middle.source * cell, middle.count * cell);
-      from = constant ? blank : from;
-      for (int64_t i = 0; i < edge_count; i++) {
-        memcpy(to + edges[i].to, from + edges[i].from, (size_t)cell);
-      }
-    } else {
-      fill_bytes(to, job->value, row_bytes);
-    }
-    sink_commit(&out, row_bytes);
-    pad_row_next(&row, shape.depth.out, shape.height.out);
-  }
-  sink_close(&out);
 }
 
-static void pad_short_rows(const void *argument, int64_t begin, int64_t end) {
+static void start_short_rows(const void *argument, void *state) {
   const pad_job *job = argument;
-  switch (job->shape.cell) {
-  case 1: pad_short_rows_of(job, begin, end, 1); break;
-  case 2: pad_short_rows_of(job, begin, end, 2); break;
-  case 4: pad_short_rows_of(job, begin, end, 4); break;
-  case 8: pad_short_rows_of(job, begin, end, 8); break;
-  default: pad_short_rows_of(job, begin, end, job->shape.cell); break;
+  const pad_shape *shape = &job->shape;
+  pad_lane *self = state;
+  self->row = pad_row_at(self->range.next, shape->depth.out, shape->height.out);
+  sink_open(&self->out, job->to + self->range.next * shape->width.out * shape->cell, job->streams);
+}
+
+/* Pads `rows` rows whose sources are `step` bytes apart. */
+INLINE void pad_rows_of(const pad_job *job, char *to, const char *from, int64_t step, int64_t rows,
+                        int64_t cell) {
+  const int64_t row_bytes = job->shape.width.out * cell;
+  const pad_middle middle = job->middle;
+  for (int64_t k = 0; k < rows; k++) {
+    copy_bytes(to + k * row_bytes + middle.first * cell, from + k * step + middle.source * cell,
+               middle.count * cell);
+  }
+
+  if (job->shape.mode == TENON_PAD_CONSTANT) {
+    from = job->blank;
+    step = 0;
+  }
+  for (int64_t i = 0, count = job->shape.width.out - middle.count; i < count; i++) {
+    char *edge = to + job->edges[i].to;
+    const char *source = from + job->edges[i].from;
+    for (int64_t k = 0; k < rows; k++) {
+      copy_bytes(edge + k * row_bytes, source + k * step, cell);
+    }
   }
 }
 
+static void pad_rows(const pad_job *job, char *to, const char *from, int64_t step, int64_t rows) {
+  switch (job->shape.cell) {
+  case 1: pad_rows_of(job, to, from, step, rows, 1); break;
+  case 2: pad_rows_of(job, to, from, step, rows, 2); break;
+  case 4: pad_rows_of(job, to, from, step, rows, 4); break;
+  case 8: pad_rows_of(job, to, from, step, rows, 8); break;
+  default: pad_rows_of(job, to, from, step, rows, job->shape.cell); break;
+  }
+}
+
+/* A turn is a batch of rows. */
+static bool pad_short_rows(const void *argument, void *state, int64_t quota) {
+  (void)quota;
+  const pad_job *job = argument;
+  const pad_shape *shape = &job->shape;
+  pad_lane *self = state;
+  const int64_t row_bytes = shape->width.out * shape->cell;
+  const char *from = source_row(shape, job->from, self->row);
+  const pad_run run = pad_run_at(&shape->height, shape->mode, self->row.h);
+  const int64_t rows = min64(min64(run.length, job->batch), self->range.end - self->range.next);
+  char *to = sink_reserve(&self->out);
+  if (from) {
+    pad_rows(job, to, from, run.step * shape->width.in * shape->cell, rows);
+    prefetch(from + job->middle.source * shape->cell, rows * shape->width.in * shape->cell,
+             rows * row_bytes);
+    if (shape->mode == TENON_PAD_CIRCULAR && run.source > self->row.h) {
+      /* These rows lie far from the stream of reads; the next plane's will too. */
+      prefetch(from, shape->height.in * shape->width.in * shape->cell, rows * row_bytes);
+    }
+  } else {
+    fill_bytes(to, job->value, rows * row_bytes);
+  }
+  sink_commit(&self->out, rows * row_bytes);
+  self->row.h += rows - 1;
+  pad_row_next(&self->row, shape->depth.out, shape->height.out);
+  self->range.next += rows;
+  return lane_goes_on(self->range.next < self->range.end, &self->out);
+}
+
+/* For any run but one that goes forward through the input. */
 static void write_run(sink *out, const pad_job *job, const char *row, pad_run run) {
   const int64_t cell = job->shape.cell;
   if (!row || run.source < 0) {
     sink_fill(out, job->value, run.length * cell);
-  } else if (run.step == 1) {
-    sink_copy(out, row + run.source * cell, run.length * cell);
   } else if (cell >= LINE) {
     for (int64_t i = 0; i < run.length; i++) {
       sink_copy(out, row + (run.source + i * run.step) * cell, cell);
@@ -120,39 +163,73 @@ static void write_run(sink *out, const pad_job *job, const char *row, pad_run ru
   }
 }
 
-/* An item is a cell, so threads can share one long row. */
-static void pad_long_rows(const void *argument, int64_t begin, int64_t end) {
+static void start_long_rows(const void *argument, void *state) {
   const pad_job *job = argument;
   const pad_shape *shape = &job->shape;
-  pad_row row = pad_row_at(begin / shape->width.out, shape->depth.out, shape->height.out);
-  int64_t position = begin % shape->width.out;
-  sink out;
-  sink_open(&out, job->to + begin * shape->cell, job->streams);
-  while (begin < end) {
-    const char *from = source_row(shape, job->from, row);
-    while (position < shape->width.out && begin < end) {
-      pad_run run = pad_run_at(&shape->width, shape->mode, position);
-      run.length = min64(from ? run.length : shape->width.out - position, end - begin);
-      write_run(&out, job, from, run);
-      position += run.length;
-      begin += run.length;
-    }
-    position = 0;
-    pad_row_next(&row, shape->depth.out, shape->height.out);
+  pad_lane *self = state;
+  self->row = pad_row_at(self->range.next / shape->width.out, shape->depth.out, shape->height.out);
+  self->position = self->range.next % shape->width.out;
+  self->copy.left = 0;
+  sink_open(&self->out, job->to + self->range.next * shape->cell, job->streams);
+}
+
+static void begin_run(const pad_job *job, pad_lane *self) {
+  const pad_shape *shape = &job->shape;
+  const char *from = source_row(shape, job->from, self->row);
+  pad_run run = pad_run_at(&shape->width, shape->mode, self->position);
+  run.length = min64(from ? run.length : shape->width.out - self->position,
+                     self->range.end - self->range.next);
+  if (from && run.step == 1) {
+    self->copy = (pending_copy){from + run.source * shape->cell, run.length * shape->cell};
+  } else {
+    write_run(&self->out, job, from, run);
   }
-  sink_close(&out);
+  if (from && run.length * shape->cell <= SINK_BATCH && shape->mode == TENON_PAD_CIRCULAR) {
+    /* A circular edge lies far from the stream of reads; the next row's will too. */
+    prefetch(from + run.source * shape->cell, shape->width.in * shape->cell,
+             run.length * shape->cell);
+  }
+  self->range.next += run.length;
+  self->position += run.length;
+  if (self->position == shape->width.out) {
+    self->position = 0;
+    pad_row_next(&self->row, shape->depth.out, shape->height.out);
+  }
+}
+
+static bool pad_long_rows(const void *argument, void *state, int64_t quota) {
+  pad_lane *self = state;
+  while (quota > 0) {
+    if (self->copy.left) {
+      quota -= copy_some(&self->out, &self->copy, quota);
+    } else if (self->range.next < self->range.end) {
+      begin_run(argument, self);
+    } else {
+      return lane_goes_on(false, &self->out);
+    }
+  }
+  return true;
 }
 
 void pad_tensor(cpu_device *device, const pad_shape *shape, const tenon_view *to,
                 const tenon_view *from, pattern value) {
+  static const lane_kind short_rows = {sizeof(pad_lane), 2, start_short_rows, pad_short_rows};
+  static const lane_kind long_rows = {sizeof(pad_lane), LANES, start_long_rows, pad_long_rows};
   const int64_t traffic = bytes_of(to) + min64(bytes_of(from), bytes_of(to));
-  const pad_job job = {*shape, data_of(to), data_of(from), value, should_stream(device, traffic)};
   const int64_t rows = shape->volumes * shape->depth.out * shape->height.out;
+  pad_job job = {*shape,
+                 data_of(to),
+                 data_of(from),
+                 value,
+                 should_stream(device, traffic),
+                 pad_middle_of(&shape->width)};
   if (shape->width.out * shape->cell <= SHORT_ROW &&
-      shape->width.out - pad_middle_of(&shape->width).count <= MOST_EDGES) {
-    cpu_threads_run(&device->threads, traffic, rows, pad_short_rows, &job);
+      shape->width.out - job.middle.count <= MOST_EDGES) {
+    list_edges(&job);
+    job.batch = pad_batch(shape->width.out * shape->cell, job.streams);
+    run_in_lanes(device, traffic, rows, &short_rows, &job);
   } else {
-    cpu_threads_run(&device->threads, traffic, rows * shape->width.out, pad_long_rows, &job);
+    run_in_lanes(device, traffic, rows * shape->width.out, &long_rows, &job);
   }
 }
 

@@ -2,7 +2,7 @@
 #ifndef TENON_CPU_PAD_H
 #define TENON_CPU_PAD_H
 
-#include "move.h"
+#include "lanes.h"
 
 #define pad_shape_of PER_PATH(pad_shape_of)
 #define pad_tensor PER_PATH(pad_tensor)
@@ -64,6 +64,14 @@ INLINE pad_middle pad_middle_of(const pad_axis *axis) {
   const int64_t first = max64(axis->lead, 0);
   const int64_t count = min64(axis->out, axis->lead + axis->in) - first;
   return count > 0 ? (pad_middle){first, count, first - axis->lead} : (pad_middle){0, 0, 0};
+}
+
+enum { PAD_TILE = 1024 };
+
+/* How many short rows are worked on together. Past the cache, a batch is also a lane's turn. */
+INLINE int64_t pad_batch(int64_t row_bytes, bool streams) {
+  return streams ? min64(divide_up(PAD_TILE, row_bytes), SINK_PIECE / row_bytes)
+                 : SINK_PIECE / row_bytes;
 }
 
 /* A row of cells, in a tensor whose volumes are `depth` by `height` rows. */

@@ -3,8 +3,6 @@
 #include "pad.h"
 #include "sums.h"
 
-enum { MOST_PAIRS = 48, TILE_BYTES = 1024 };
-
 /* The output positions that read one input position: listed, or else `step` apart from at[0]. */
 typedef struct {
   int64_t count, step;
@@ -43,9 +41,10 @@ typedef struct {
   int64_t first, end;
 } interior;
 
-static interior interior_of(const pad_axis *axis) {
+static interior interior_of(const pad_axis *axis, int64_t mode) {
   const int64_t trail = axis->out - axis->in - axis->lead;
-  const int64_t margin = 1 + max64(max64(axis->lead, -axis->lead), max64(trail, -trail));
+  const int64_t margin =
+      max64(max64(axis->lead, -axis->lead), max64(trail, -trail)) + (mode != TENON_PAD_CIRCULAR);
   return (interior){margin, axis->in - margin};
 }
 
@@ -58,6 +57,9 @@ typedef struct {
   /* A tile is some whole cells of a row, or a part of one cell. */
   int64_t tile_cells, tile_width, tiles_in_cell, tiles_in_row;
   bool streams;
+  /* For short rows. */
+  int64_t batch;
+  row_fold fold;
 } grad_job;
 
 /* Steps through the rows of x_grad, and knows which rows of out_grad read the current one. */
@@ -81,7 +83,7 @@ INLINE void cursor_settle(cursor *at, const pad_shape *shape, bool new_plane) {
 
 static cursor cursor_at(const pad_shape *shape, int64_t row) {
   cursor at = {.row = pad_row_at(row, shape->depth.in, shape->height.in),
-               .plain = interior_of(&shape->height)};
+               .plain = interior_of(&shape->height, shape->mode)};
   cursor_settle(&at, shape, true);
   return at;
 }
@@ -98,44 +100,72 @@ INLINE const char *cursor_terms(const cursor *at, const grad_job *job, int64_t j
          (plane * shape->height.out + reader_at(&at->height, k)) * shape->width.out * shape->cell;
 }
 
-/* For short rows that no pad crops. Their edges come from a table. An item is a row. */
-static void sum_short_rows(const void *argument, int64_t begin, int64_t end) {
-  const grad_job *job = argument;
-  const pad_shape *shape = &job->shape;
-  const sum_loops *loops = job->loops;
-  const int64_t count = shape->width.in * job->width;
-  const int64_t middle = shape->width.lead * shape->cell;
-  sum_pair pairs[MOST_PAIRS];
-  int64_t pair_count = 0;
-  for (int64_t i = 0; i < shape->width.out - shape->width.in; i++) {
-    const int64_t position = i < shape->width.lead ? i : i + shape->width.in;
-    const int64_t source = pad_source(&shape->width, shape->mode, position);
-    for (int64_t c = 0; c < job->width; c++) {
-      pairs[pair_count++] = (sum_pair){source * job->width + c, position * job->width + c};
-    }
-  }
-
+/* An item is a row if rows are short, and otherwise a tile. */
+typedef struct {
+  lane range;
+  cursor at;
+  int64_t cell, number; /* where the next tile begins */
   sink out;
-  sum_stage stage;
-  sink_open(&out, job->x_grad + begin * count * loops->size, job->streams);
-  cursor at = cursor_at(shape, begin);
-  for (int64_t item = begin; item < end; item++) {
-    char *sums = sums_reserve(loops, &out, &stage);
-    if (at.depth.count == 0 || at.height.count == 0) {
-      memset(sums, 0, (size_t)(count * loops->sum_size));
+} grad_lane;
+
+static void start_lane(const void *argument, void *state) {
+  const grad_job *job = argument;
+  grad_lane *self = state;
+  const int64_t row = self->range.next / job->tiles_in_row;
+  self->at = cursor_at(&job->shape, row);
+  self->cell = self->range.next % job->tiles_in_row / job->tiles_in_cell * job->tile_cells;
+  self->number = self->range.next % job->tiles_in_cell * job->tile_width;
+  sink_open(&self->out,
+            job->x_grad + (row * job->shape.width.in + self->cell) * job->shape.cell +
+                self->number * job->loops->size,
+            job->streams);
+}
+
+static void list_edges(grad_job *job) {
+  const pad_axis *width = &job->shape.width;
+  row_fold *fold = &job->fold;
+  fold->count = width->in * job->width;
+  fold->first = width->lead * job->width;
+  fold->terms_in_row = width->out * job->width;
+  for (int64_t i = 0; i < width->out - width->in; i++) {
+    const int64_t position = i < width->lead ? i : i + width->in;
+    const int64_t source = pad_source(width, job->shape.mode, position);
+    for (int64_t c = 0; c < job->width; c++) {
+      fold->pairs[fold->pair_count++] =
+          (sum_pair){source * job->width + c, position * job->width + c};
     }
-    for (int64_t j = 0; j < at.depth.count; j++) {
-      for (int64_t k = 0; k < at.height.count; k++) {
-        const char *terms = cursor_terms(&at, job, j, k);
-        prefetch(terms, 2048, shape->width.out * shape->cell);
-        (j + k == 0 ? loops->start : loops->add)(sums, terms + middle, count);
-        loops->add_pairs(sums, terms, pairs, pair_count);
-      }
-    }
-    sums_commit(loops, &out, &stage, count);
-    cursor_next(&at, shape);
   }
-  sink_close(&out);
+}
+
+/* For short rows that no pad crops. A turn is a batch of rows whose readers lie alike. */
+static bool sum_short_rows(const void *argument, void *state, int64_t quota) {
+  (void)quota;
+  const grad_job *job = argument;
+  const sum_loops *loops = job->loops;
+  grad_lane *self = state;
+  cursor *at = &self->at;
+  const int64_t alike = at->row.h < at->plain.first ? 1 : max64(at->plain.end - at->row.h, 1);
+  const int64_t rows = min64(min64(alike, job->batch), self->range.end - self->range.next);
+  const int64_t read = rows * job->fold.terms_in_row * loops->size;
+  sum_stage stage;
+  char *sums = sums_reserve(loops, &self->out, &stage);
+  if (at->depth.count == 0 || at->height.count == 0) {
+    memset(sums, 0, (size_t)(rows * job->fold.count * loops->sum_size));
+  }
+  for (int64_t j = 0; j < at->depth.count; j++) {
+    for (int64_t k = 0; k < at->height.count; k++) {
+      const char *terms = cursor_terms(at, job, j, k);
+      loops->fold_rows(sums, terms, &job->fold, rows, j + k == 0);
+      /* A circular edge lies far from the stream of reads; the next plane's will too. */
+      const bool far = k > 0 && job->shape.mode == TENON_PAD_CIRCULAR;
+      prefetch(terms, far ? job->shape.height.out * read / rows : 2 * READ_AHEAD, read);
+    }
+  }
+  sums_commit(loops, &self->out, &stage, rows * job->fold.count);
+  at->row.h += rows - 1;
+  cursor_next(at, &job->shape);
+  self->range.next += rows;
+  return lane_goes_on(self->range.next < self->range.end, &self->out);
 }
 
 /* Cells [first, end) of a row, and `width` numbers of each. */
@@ -158,6 +188,10 @@ static void add_row(const grad_job *job, char *sums, const char *terms, tile par
       const int64_t cell = run.source + skip * run.step - part.first;
       char *to = sums + cell * part.width * job->loops->sum_size;
       const char *from = terms + (position + skip) * shape->cell;
+      if (shape->mode == TENON_PAD_CIRCULAR && run.length * shape->cell <= SINK_BATCH) {
+        /* This edge lies far from the stream of reads; the next row's will too. */
+        prefetch(from, shape->width.out * shape->cell, run.length * shape->cell);
+      }
       if (run.step > 0) {
         job->loops->add(to, from, (stop - skip) * part.width);
       } else {
@@ -168,52 +202,47 @@ static void add_row(const grad_job *job, char *sums, const char *terms, tile par
   }
 }
 
-/* For any rows. An item is a tile. */
-static void sum_tiles(const void *argument, int64_t begin, int64_t end) {
+/* For any rows, a tile at each turn. */
+static bool sum_tile(const void *argument, void *state, int64_t quota) {
+  (void)quota;
   const grad_job *job = argument;
   const pad_shape *shape = &job->shape;
   const sum_loops *loops = job->loops;
-  const interior plain = interior_of(&shape->width);
-  const int64_t row = begin / job->tiles_in_row;
-  int64_t first = begin % job->tiles_in_row / job->tiles_in_cell * job->tile_cells;
-  int64_t number = begin % job->tiles_in_cell * job->tile_width;
-  sink out;
+  grad_lane *self = state;
+  cursor *at = &self->at;
+  const interior plain = interior_of(&shape->width, shape->mode);
+  const tile part = {self->cell, min64(self->cell + job->tile_cells, shape->width.in),
+                     min64(job->tile_width, job->width - self->number)};
+  const int64_t count = (part.end - part.first) * part.width;
+  const bool is_plain = part.first >= plain.first && part.end <= plain.end;
+  const int64_t middle =
+      min64(max64(part.first + shape->width.lead, 0), shape->width.out) * shape->cell;
   sum_stage stage;
-  sink_open(&out,
-            job->x_grad + (row * shape->width.in + first) * shape->cell + number * loops->size,
-            job->streams);
-  cursor at = cursor_at(shape, row);
-  for (int64_t item = begin; item < end; item++) {
-    const tile part = {first, min64(first + job->tile_cells, shape->width.in),
-                       min64(job->tile_width, job->width - number)};
-    const int64_t count = (part.end - part.first) * part.width;
-    const bool is_plain = part.first >= plain.first && part.end <= plain.end;
-    const int64_t middle = is_plain ? (first + shape->width.lead) * shape->cell : 0;
-    char *sums = sums_reserve(loops, &out, &stage);
-    if (!is_plain || at.depth.count == 0 || at.height.count == 0) {
-      fill_bytes(sums, (pattern){{0}}, count * loops->sum_size);
-    }
-    for (int64_t j = 0; j < at.depth.count; j++) {
-      for (int64_t k = 0; k < at.height.count; k++) {
-        const char *terms = cursor_terms(&at, job, j, k) + number * loops->size;
-        if (is_plain) {
-          (j + k == 0 ? loops->start : loops->add)(sums, terms + middle, count);
-        } else {
-          add_row(job, sums, terms, part);
-        }
+  char *sums = sums_reserve(loops, &self->out, &stage);
+  if (!is_plain || at->depth.count == 0 || at->height.count == 0) {
+    fill_bytes(sums, (pattern){{0}}, count * loops->sum_size);
+  }
+  for (int64_t j = 0; j < at->depth.count; j++) {
+    for (int64_t k = 0; k < at->height.count; k++) {
+      const char *terms = cursor_terms(at, job, j, k) + self->number * loops->size;
+      if (is_plain) {
+        (j + k == 0 ? loops->start : loops->add)(sums, terms + middle, count);
+      } else {
+        add_row(job, sums, terms, part);
       }
-    }
-    sums_commit(loops, &out, &stage, count);
-    number += part.width;
-    if (number == job->width) {
-      number = 0;
-      first = part.end < shape->width.in ? part.end : 0;
-      if (first == 0) {
-        cursor_next(&at, shape);
-      }
+      prefetch(terms + middle, READ_AHEAD, count * loops->size);
     }
   }
-  sink_close(&out);
+  sums_commit(loops, &self->out, &stage, count);
+  self->number += part.width;
+  if (self->number == job->width) {
+    self->number = 0;
+    self->cell = part.end < shape->width.in ? part.end : 0;
+    if (self->cell == 0) {
+      cursor_next(at, shape);
+    }
+  }
+  return lane_goes_on(++self->range.next < self->range.end, &self->out);
 }
 
 static void sum_gradient(cpu_device *device, const pad_shape *shape, const tenon_view *x_grad,
@@ -227,19 +256,25 @@ static void sum_gradient(cpu_device *device, const pad_shape *shape, const tenon
                   .out_grad = data_of(out_grad),
                   .loops = loops,
                   .width = shape->cell / loops->size,
+                  .tiles_in_cell = 1,
+                  .tiles_in_row = 1,
                   .streams = should_stream(device, traffic)};
   if (width->in * job.width * loops->sum_size <= SINK_PIECE &&
       pad_middle_of(width).count == width->in &&
       (width->out - width->in) * job.width <= MOST_PAIRS) {
-    cpu_threads_run(&device->threads, traffic, rows, sum_short_rows, &job);
+    static const lane_kind short_rows = {sizeof(grad_lane), 2, start_lane, sum_short_rows};
+    list_edges(&job);
+    job.batch = pad_batch(job.fold.count * loops->sum_size, job.streams);
+    run_in_lanes(device, traffic, rows, &short_rows, &job);
     return;
   }
-  const int64_t room = TILE_BYTES / loops->sum_size;
+  const int64_t room = PAD_TILE / loops->sum_size;
   job.tile_width = min64(job.width, room);
   job.tile_cells = room / job.tile_width;
   job.tiles_in_cell = divide_up(job.width, job.tile_width);
   job.tiles_in_row = divide_up(width->in, job.tile_cells) * job.tiles_in_cell;
-  cpu_threads_run(&device->threads, traffic, rows * job.tiles_in_row, sum_tiles, &job);
+  static const lane_kind tiles = {sizeof(grad_lane), 2, start_lane, sum_tile};
+  run_in_lanes(device, traffic, rows * job.tiles_in_row, &tiles, &job);
 }
 
 KERNEL(pad3d_grad) {

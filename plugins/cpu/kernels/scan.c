@@ -32,8 +32,9 @@ typedef struct {
   int64_t (*find_leader)(const ordering *order, const char *x, int64_t count);
   /* Scans along the axis, one element at a time. */
   void (*walk)(const ordering *order, leader *best, const stretch *part, int64_t index_size);
-  /* Takes a row of columns one step along the axis: `out` and `indices` hold their leaders. */
-  void (*advance)(const ordering *order, const stretch *part, int64_t index_size);
+  /* Takes a row of columns one step along the axis: `out`, `indices` and `keys` hold their leaders.
+   */
+  void (*advance)(const ordering *order, const stretch *part, char *keys, int64_t index_size);
 } scan_loops;
 
 #define BITS 8
@@ -65,7 +66,7 @@ typedef struct {
   bool streams;
   int64_t part;  /* elements in a block, or columns in a strip */
   int64_t parts; /* in one line or one row */
-  _Atomic int64_t *block_leaders;
+  _Atomic int64_t *posts, *next_block;
 } scan_job;
 
 typedef struct {
@@ -103,8 +104,8 @@ static void repeat_leader(outputs *to, const scan_job *job, const leader *best, 
 }
 
 /* New leaders are rare in most data, and between them the outputs are plain fills. */
-static void scan_line(outputs *to, const scan_job *job, const char *line, int64_t first,
-                      int64_t end, leader best) {
+static leader scan_line(outputs *to, const scan_job *job, const char *line, int64_t first,
+                        int64_t end, leader best) {
   const int64_t step = max64(LINE / job->size, 16);
   while (first < end) {
     const char *x = line + first * job->size;
@@ -112,7 +113,7 @@ static void scan_line(outputs *to, const scan_job *job, const char *line, int64_
     const int64_t quiet =
         best.key == INT64_MIN ? 0 : job->loops->count_below(&job->order, x, most, best.key);
     if (quiet) {
-      prefetch(x, 2048, quiet * job->size);
+      prefetch(x, READ_AHEAD, quiet * job->size);
       repeat_leader(to, job, &best, quiet);
       first += quiet;
     }
@@ -125,6 +126,7 @@ static void scan_line(outputs *to, const scan_job *job, const char *line, int64_
       first += part.count;
     }
   }
+  return best;
 }
 
 static void scan_whole_lines(const void *argument, int64_t begin, int64_t end) {
@@ -138,10 +140,27 @@ static void scan_whole_lines(const void *argument, int64_t begin, int64_t end) {
   outputs_close(&to);
 }
 
-/* Threads share a long line in blocks, and read it from memory once. Each finds its block's leader,
- * posts it, and looks back over the earlier blocks' posts until one covers the line's start. It
- * works out a missing post itself, so no thread ever waits for another. */
+/* Threads share long lines in blocks, and read them from memory once. While a thread writes one
+ * block, it finds the leader of its next, and posts that. It then looks back over the earlier
+ * blocks' posts until one covers the line's start. It works out a missing post itself, so no thread
+ * ever waits for another. */
 enum { POSTED = 1, FROM_START = 2, POST_SHIFT = 2 };
+
+typedef struct {
+  int64_t number; /* among all the lines' blocks */
+  const char *line;
+  int64_t first, end; /* of what is left to do */
+  leader best;
+} block;
+
+static block block_at(const scan_job *job, int64_t number) {
+  if (number >= job->shape.outer * job->parts) {
+    return (block){.best = no_leader};
+  }
+  const int64_t first = number % job->parts * job->part;
+  return (block){number, job->x + number / job->parts * job->shape.extent * job->size, first,
+                 min64(first + job->part, job->shape.extent), no_leader};
+}
 
 static leader leader_at(const scan_job *job, const char *line, int64_t index) {
   const char *x = line + index * job->size;
@@ -149,52 +168,70 @@ static leader leader_at(const scan_job *job, const char *line, int64_t index) {
                   index};
 }
 
-static int64_t post_for_block(const scan_job *job, const char *line, int64_t block) {
-  const int64_t first = block * job->part;
-  const int64_t index =
-      first + job->loops->find_leader(&job->order, line + first * job->size,
-                                      min64(job->part, job->shape.extent - first));
-  return index << POST_SHIFT | POSTED;
+static void search_piece(const scan_job *job, block *ahead) {
+  const char *x = ahead->line + ahead->first * job->size;
+  const int64_t count = min64(PIECE, ahead->end - ahead->first);
+  const int64_t quiet = ahead->best.key == INT64_MIN
+                            ? 0
+                            : job->loops->count_below(&job->order, x, count, ahead->best.key);
+  prefetch(x, READ_AHEAD, count * job->size);
+  if (quiet < count) {
+    const int64_t found =
+        job->loops->find_leader(&job->order, x + quiet * job->size, count - quiet);
+    const leader challenger = leader_at(job, ahead->line, ahead->first + quiet + found);
+    ahead->best = challenger.key >= ahead->best.key ? challenger : ahead->best;
+  }
+  ahead->first += count;
 }
 
-static leader look_back(const scan_job *job, const char *line, _Atomic int64_t *posts,
-                        int64_t block) {
+static int64_t finish_search(const scan_job *job, block *ahead) {
+  while (ahead->first < ahead->end) {
+    search_piece(job, ahead);
+  }
+  return ahead->best.index << POST_SHIFT | POSTED;
+}
+
+/* The leader of all that precedes a block in its line. */
+static leader look_back(const scan_job *job, const block *own) {
   leader best = no_leader;
-  for (int64_t earlier = block - 1, post = 0; earlier >= 0 && !(post & FROM_START); earlier--) {
-    post = atomic_load(&posts[earlier]);
-    post = post ? post : post_for_block(job, line, earlier);
-    const leader found = leader_at(job, line, post >> POST_SHIFT);
-    if (earlier == block - 1 || found.key > best.key) {
-      best = found;
+  for (int64_t after = own->number, post = 0; after % job->parts && !(post & FROM_START); after--) {
+    post = atomic_load(&job->posts[after - 1]);
+    if (!post) {
+      block late = block_at(job, after - 1);
+      post = finish_search(job, &late);
     }
+    const leader found = leader_at(job, own->line, post >> POST_SHIFT);
+    best = after == own->number || found.key > best.key ? found : best;
   }
   return best;
 }
 
+/* Each thread runs this until the blocks are gone, so the items mean nothing. */
 static void scan_blocks(const void *argument, int64_t begin, int64_t end) {
+  (void)begin, (void)end;
   const scan_job *job = argument;
-  for (int64_t item = begin; item < end; item++) {
-    const int64_t block = item % job->parts;
-    const int64_t start = item / job->parts * job->shape.extent;
-    const char *line = job->x + start * job->size;
-    _Atomic int64_t *posts = job->block_leaders + item - block;
+  block ahead = block_at(job, atomic_fetch_add(job->next_block, 1));
+  while (ahead.line) {
+    block own = block_at(job, ahead.number);
+    atomic_store(&job->posts[own.number], finish_search(job, &ahead));
+    own.best = look_back(job, &own);
+    const bool overtakes = ahead.best.key >= own.best.key;
+    atomic_store(&job->posts[own.number],
+                 (overtakes ? ahead.best : own.best).index << POST_SHIFT | POSTED | FROM_START);
 
-    const int64_t post = post_for_block(job, line, block);
-    atomic_store(&posts[block], post);
-    const leader own = leader_at(job, line, post >> POST_SHIFT);
-    const leader before = look_back(job, line, posts, block);
-    const bool overtakes = own.key >= before.key;
-    atomic_store(&posts[block],
-                 (overtakes ? own.index : before.index) << POST_SHIFT | POSTED | FROM_START);
-
-    const int64_t first = block * job->part;
-    const int64_t last = min64(first + job->part, job->shape.extent);
+    ahead = block_at(job, atomic_fetch_add(job->next_block, 1));
     outputs to;
-    outputs_open(&to, job, start + first);
-    if (overtakes) {
-      scan_line(&to, job, line, first, last, before);
-    } else {
-      repeat_leader(&to, job, &before, last - first);
+    outputs_open(&to, job, own.number / job->parts * job->shape.extent + own.first);
+    for (; own.first < own.end; own.first += PIECE) {
+      const int64_t count = min64(PIECE, own.end - own.first);
+      if (ahead.first < ahead.end) {
+        search_piece(job, &ahead);
+      }
+      if (overtakes) {
+        own.best = scan_line(&to, job, own.line, own.first, own.first + count, own.best);
+      } else {
+        repeat_leader(&to, job, &own.best, count);
+      }
     }
     outputs_close(&to);
   }
@@ -237,6 +274,7 @@ static void scan_strips(const void *argument, int64_t begin, int64_t end) {
   const int64_t size = job->size;
   const int64_t index_size = job->index_size;
   const int64_t inner = job->shape.inner;
+  _Alignas(LINE) char keys[STRIP * 8];
   _Alignas(LINE) char values[STRIP * 8];
   _Alignas(LINE) char indices[STRIP * 8];
   outputs to;
@@ -245,7 +283,7 @@ static void scan_strips(const void *argument, int64_t begin, int64_t end) {
     const int64_t column = item % job->parts * job->part;
     const int64_t width = min64(job->part, inner - column);
     int64_t start = item / job->parts * job->shape.extent * inner + column;
-    memcpy(values, job->x + start * size, (size_t)(width * size));
+    memset(values, 0, (size_t)(width * size));
     memset(indices, 0, (size_t)(width * index_size));
     for (int64_t row = 0; row < job->shape.extent; row++, start += inner) {
       sink_seek(&to.values, job->out + start * size);
@@ -254,8 +292,10 @@ static void scan_strips(const void *argument, int64_t begin, int64_t end) {
         const stretch part = {job->x + (start + i) * size, values + i * size,
                               indices + i * index_size,    row,
                               min64(PIECE, width - i),     1};
-        prefetch(part.x, inner * size, part.count * size);
-        job->loops->advance(&job->order, &part, index_size);
+        job->loops->advance(&job->order, &part, keys + i * size, index_size);
+        prefetch(part.x,
+                 i + 2 * PIECE < width ? 2 * PIECE * size : (inner - width + 2 * PIECE) * size,
+                 part.count * size);
         sink_copy(&to.values, part.out, part.count * size);
         sink_copy(&to.indices, part.indices, part.count * index_size);
       }
@@ -283,12 +323,15 @@ static tenon_status scan_shared_lines(tenon_context *ctx, scan_job *job, int64_t
   job->part = BLOCK_BYTES / job->size;
   job->parts = divide_up(job->shape.extent, job->part);
   const int64_t blocks = job->shape.outer * job->parts;
-  const size_t bytes = (size_t)blocks * sizeof *job->block_leaders;
+  const size_t bytes = (size_t)blocks * sizeof *job->posts;
   void *posts = NULL;
   const tenon_status status = ctx->host->host_scratch(ctx, bytes, &posts);
   if (status == TENON_OK) {
-    job->block_leaders = memset(posts, 0, bytes);
-    cpu_threads_run_each(&device->threads, traffic, blocks, scan_blocks, job);
+    _Atomic int64_t next_block = 0;
+    scan_job shared = *job;
+    shared.posts = memset(posts, 0, bytes);
+    shared.next_block = &next_block;
+    cpu_threads_run(&device->threads, traffic, blocks, scan_blocks, &shared);
   }
   return status;
 }

@@ -4,13 +4,15 @@
  * turn out to be anything else, the call starts again as a plain scatter. */
 #include <inttypes.h>
 
+#include "lanes.h"
 #include "sums.h"
 
 enum {
   GROUP = 16,      /* elements of a line that are tested and summed together */
   PIECE = 128,     /* elements that go to the sink at once */
-  BLOCK = 1 << 16, /* elements of a line that one thread takes */
-  STRIP_BYTES = 16 << 10
+  BLOCK = 1 << 14, /* elements of a line that one thread takes */
+  STRIP_BYTES = 16 << 10,
+  ROWS_TOGETHER = 2
 };
 
 /* An unrounded sum, real or complex. */
@@ -100,83 +102,132 @@ INLINE int64_t count_equal(const char *indices, int64_t index_size, int64_t coun
   return done;
 }
 
+/* An item is a block. */
+typedef struct {
+  lane range;
+  int64_t start;             /* the element at which the line starts */
+  int64_t begin, first, end; /* of the block, and of what is left of it */
+  open_run run;
+  /* A head whose line has gone to memory is written later, once the line has been fetched back. */
+  char *late_head;
+  partial late_sum;
+  sink out;
+} line_lane;
+
+static void put_late_sum(const grad_job *job, line_lane *self) {
+  if (self->late_head) {
+    job->sums->round(self->late_head, (const char *)&self->late_sum, job->all.parts);
+    self->late_head = NULL;
+  }
+}
+
 /* Writes a run's sum at its head, which the sink has already been given as zero. */
-static void put_sum(const grad_job *job, sink *out, char *head, const partial *sum) {
+static void put_sum(const grad_job *job, line_lane *self, int64_t position, const partial *sum) {
+  sink *out = &self->out;
+  char *head = job->x_grad + (self->start + position) * job->size;
   const int64_t back = out->next - head;
   if (back <= out->held) {
     job->sums->round(out->stage + out->held - back, (const char *)sum, job->all.parts);
     return;
   }
-  job->sums->round(head, (const char *)sum, job->all.parts);
+  put_late_sum(job, self);
+  self->late_head = head;
+  self->late_sum = *sum;
+  prefetch(head, 0, 1);
   /* A complex number can straddle the line where the stage begins. */
   if (back - job->size < out->held) {
+    put_late_sum(job, self);
     memcpy(out->stage, head + back - out->held, (size_t)(job->size - back + out->held));
   }
 }
 
-/* Writes elements [begin, end) of x_grad's line, but for the heads of the first and last runs. */
-static bool sum_block(const grad_job *job, sink *out, int64_t start, int64_t begin, int64_t end,
-                      block_ends *ends) {
-  const line_view line = view_from(job, start);
-  const pattern zero = {{0}};
-  open_run run = {.head = index_at(line.indices, line.index_size, begin)};
-  if (run.head != begin &&
-      (begin == 0 || run.head != index_at(line.indices, line.index_size, begin - 1) ||
-       (uint64_t)run.head > (uint64_t)begin)) {
+/* Like the others below, fails if the indices are not those of a scan. */
+static bool begin_block(const grad_job *job, line_lane *self, int64_t begin) {
+  const line_view line = view_from(job, self->start);
+  const int64_t head = index_at(line.indices, line.index_size, begin);
+  self->begin = self->first = begin;
+  self->end = min64(begin + BLOCK, job->shape.extent);
+  self->run = (open_run){.head = head};
+  if (job->ends) {
+    job->ends[self->range.next].lead = (partial){{0}};
+  }
+  return head == begin || ((uint64_t)head < (uint64_t)begin &&
+                           head == index_at(line.indices, line.index_size, begin - 1));
+}
+
+static bool end_block(const grad_job *job, line_lane *self) {
+  if (job->ends) {
+    job->ends[self->range.next].last = self->run;
+  } else {
+    put_sum(job, self, self->run.head, &self->run.sum);
+  }
+  const bool ends_line = self->end == job->shape.extent;
+  self->start += ends_line ? job->shape.extent : 0;
+  return ++self->range.next == self->range.end || begin_block(job, self, ends_line ? 0 : self->end);
+}
+
+/* Takes a group in which runs end. */
+static bool sum_mixed(const grad_job *job, line_lane *self, const line_view *line) {
+  const int64_t count = min64(GROUP, self->end - self->first);
+  const int64_t head = self->run.head;
+  char *stage = sink_reserve(&self->out);
+  fill_bytes(stage, (pattern){{0}}, count * job->size);
+  if (!job->loops->follow(&self->run, line, self->first, self->first + count, stage)) {
     return false;
   }
-  ends->lead = (partial){{0}};
-  for (int64_t first = begin; first < end;) {
-    const int64_t most = min64(PIECE, end - first);
-    const char *indices = line.indices + first * line.index_size;
-    const char *terms = line.terms + first * job->size;
-    const int64_t same = line.index_size == 8 ? count_equal(indices, 8, most, run.head)
-                                              : count_equal(indices, 4, most, run.head);
-    if (same) {
-      job->loops->add_all(&run, terms, same * line.parts, line.parts);
-      sink_fill(out, zero, same * job->size);
-      first += same;
-    }
-    if (same < most) {
-      const int64_t count = min64(GROUP, end - first);
-      const int64_t head = run.head;
-      char *stage = sink_reserve(out);
-      fill_bytes(stage, zero, count * job->size);
-      if (!job->loops->follow(&run, &line, first, first + count, stage)) {
-        return false;
-      }
-      if (run.head != head && head < begin) {
-        ends->lead = run.closed;
-      } else if (run.head != head && head < first) {
-        put_sum(job, out, job->x_grad + (start + head) * job->size, &run.closed);
-      }
-      sink_commit(out, count * job->size);
-      first += count;
-    }
+  if (self->run.head != head && head < self->begin) {
+    job->ends[self->range.next].lead = self->run.closed;
+  } else if (self->run.head != head && head < self->first) {
+    put_sum(job, self, head, &self->run.closed);
   }
-  ends->last = run;
+  sink_commit(&self->out, count * job->size);
+  self->first += count;
   return true;
 }
 
-static void sum_blocks(const void *argument, int64_t begin, int64_t end) {
-  const grad_job *job = argument;
-  const int64_t extent = job->shape.extent;
-  int64_t start = begin / job->cuts * extent;
-  int64_t first = begin % job->cuts * BLOCK;
-  sink out;
-  sink_open(&out, job->x_grad + (start + first) * job->size, job->streams);
-  for (int64_t item = begin; item < end && !given_up(job); item++) {
-    const int64_t last = min64(first + BLOCK, extent);
-    block_ends whole;
-    if (!sum_block(job, &out, start, first, last, job->ends ? &job->ends[item] : &whole)) {
-      atomic_store(job->irregular, true);
-    } else if (!job->ends) {
-      put_sum(job, &out, job->x_grad + (start + whole.last.head) * job->size, &whole.last.sum);
-    }
-    first = last < extent ? last : 0;
-    start += first == 0 ? extent : 0;
+static bool sum_piece(const grad_job *job, line_lane *self) {
+  const line_view line = view_from(job, self->start);
+  const int64_t most = min64(PIECE, self->end - self->first);
+  const char *indices = line.indices + self->first * line.index_size;
+  const char *terms = line.terms + self->first * job->size;
+  const int64_t same = line.index_size == 8 ? count_equal(indices, 8, most, self->run.head)
+                                            : count_equal(indices, 4, most, self->run.head);
+  if (same) {
+    job->loops->add_all(&self->run, terms, same * line.parts, line.parts);
+    prefetch(indices, READ_AHEAD, same * line.index_size);
+    prefetch(terms, READ_AHEAD / 2, same * job->size);
+    sink_fill(&self->out, (pattern){{0}}, same * job->size);
+    self->first += same;
   }
-  sink_close(&out);
+  return (same == most || sum_mixed(job, self, &line)) &&
+         (self->first < self->end || end_block(job, self));
+}
+
+static void start_blocks(const void *argument, void *state) {
+  const grad_job *job = argument;
+  line_lane *self = state;
+  self->start = self->range.next / job->cuts * job->shape.extent;
+  self->late_head = NULL;
+  if (!begin_block(job, self, self->range.next % job->cuts * BLOCK)) {
+    atomic_store(job->irregular, true);
+  }
+  sink_open(&self->out, job->x_grad + (self->start + self->begin) * job->size, job->streams);
+}
+
+static bool sum_blocks(const void *argument, void *state, int64_t quota) {
+  const grad_job *job = argument;
+  line_lane *self = state;
+  const char *before = self->out.next;
+  while (self->range.next < self->range.end && !given_up(job)) {
+    if (self->out.next - before >= quota) {
+      return true;
+    }
+    if (!sum_piece(job, self)) {
+      atomic_store(job->irregular, true);
+    }
+  }
+  put_late_sum(job, self);
+  return lane_goes_on(false, &self->out);
 }
 
 /* Completes the runs that reach the end of a block. An item is a line. */
@@ -197,6 +248,18 @@ static void join_blocks(const void *argument, int64_t begin, int64_t end) {
     }
     job->sums->round(to + run.head * job->size, (const char *)&run.sum, job->all.parts);
   }
+}
+
+static bool all_equal(const char *a, const char *b, int64_t bytes) {
+  if (bytes < VECTOR_BYTES) {
+    return false; /* not worth finding out */
+  }
+  vec differences = vec_load(a + bytes - VECTOR_BYTES) ^ vec_load(b + bytes - VECTOR_BYTES);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < bytes - VECTOR_BYTES; i += VECTOR_BYTES) {
+    differences |= vec_load(a + i) ^ vec_load(b + i);
+  }
+  return !vec_any(differences);
 }
 
 /* Marks the heads among some indices of one row, and says whether the others equal those `above`.
@@ -225,31 +288,54 @@ static bool mark_heads(uint8_t *is_head, const char *indices, const char *above,
   return !wrong;
 }
 
-/* Columns go from the last row to the first, so a head is reached when its sum is complete. */
-static bool sum_strip(const grad_job *job, sink *out, int64_t start, int64_t width) {
+/* Takes `count` columns of one row, from `element` on. */
+static bool sum_columns(const grad_job *job, sink *out, char *sums, int64_t element, int64_t row,
+                        int64_t count, int64_t ahead) {
   static const int64_t zeros[PIECE];
-  const int64_t inner = job->shape.inner;
-  const int64_t parts = job->all.parts;
-  const int64_t index_size = job->all.index_size;
-  const int64_t sum_size = job->sums->sum_size * parts;
-  _Alignas(LINE) char sums[STRIP_BYTES];
   _Alignas(LINE) uint8_t is_head[2 * PIECE];
+  const line_view piece = view_from(job, element);
+  const char *above =
+      row ? piece.indices - job->shape.inner * piece.index_size : (const char *)zeros;
+  const bool has_no_head = row > 0 && all_equal(piece.indices, above, count * piece.index_size);
+  prefetch(above, ahead * piece.index_size, count * piece.index_size);
+  if (has_no_head) {
+    job->sums->add(sums, piece.terms, count * piece.parts);
+    prefetch(piece.terms, ahead * job->size, count * job->size);
+    sink_fill(out, (pattern){{0}}, count * job->size);
+    return true;
+  }
+  prefetch(piece.terms, ahead * job->size, count * job->size);
+  if (!mark_heads(is_head, piece.indices, above, piece.index_size, row, count)) {
+    return false;
+  }
+  for (int64_t k = piece.parts == 2 ? 2 * count - 1 : 0; k > 0; k--) {
+    is_head[k] = is_head[k / 2];
+  }
+  job->loops->climb(sink_reserve(out), sums, piece.terms, is_head, count * piece.parts);
+  sink_commit(out, count * job->size);
+  return true;
+}
+
+/* Columns go from the last row to the first, so a head is reached when its sum is complete. A few
+ * rows go across together, for the reason that lanes.h gives. */
+static bool sum_strip(const grad_job *job, sink *out, int64_t start, int64_t width) {
+  const int64_t inner = job->shape.inner;
+  const int64_t sum_size = job->sums->sum_size * job->all.parts;
+  _Alignas(LINE) char sums[STRIP_BYTES];
   memset(sums, 0, (size_t)(width * sum_size));
-  for (int64_t row = job->shape.extent - 1; row >= 0; row--) {
-    sink_seek(out, job->x_grad + (start + row * inner) * job->size);
+  for (int64_t last = job->shape.extent - 1; last >= 0; last -= ROWS_TOGETHER) {
+    const int64_t rows = min64(ROWS_TOGETHER, last + 1);
+    for (int64_t k = 0; k < rows; k++) {
+      sink_seek(&out[k], job->x_grad + (start + (last - k) * inner) * job->size);
+    }
     for (int64_t i = 0; i < width; i += PIECE) {
-      const line_view piece = view_from(job, start + row * inner + i);
-      const int64_t count = min64(PIECE, width - i);
-      const char *above = row ? piece.indices - inner * index_size : (const char *)zeros;
-      if (!mark_heads(is_head, piece.indices, above, index_size, row, count)) {
-        return false;
+      for (int64_t k = 0; k < rows; k++) {
+        if (!sum_columns(job, &out[k], sums + i * sum_size, start + (last - k) * inner + i,
+                         last - k, min64(PIECE, width - i),
+                         i + PIECE < width ? PIECE : PIECE - width - ROWS_TOGETHER * inner)) {
+          return false;
+        }
       }
-      for (int64_t k = parts == 2 ? 2 * count - 1 : 0; k > 0; k--) {
-        is_head[k] = is_head[k / 2];
-      }
-      job->loops->climb(sink_reserve(out), sums + i * sum_size, piece.terms, is_head,
-                        count * parts);
-      sink_commit(out, count * job->size);
     }
   }
   return true;
@@ -258,17 +344,21 @@ static bool sum_strip(const grad_job *job, sink *out, int64_t start, int64_t wid
 static void sum_strips(const void *argument, int64_t begin, int64_t end) {
   const grad_job *job = argument;
   const axis_split shape = job->shape;
-  sink out;
-  sink_open(&out, job->x_grad,
-            job->streams && min64(job->strip, shape.inner) * job->size >= SINK_BATCH);
+  sink out[ROWS_TOGETHER];
+  for (int k = 0; k < ROWS_TOGETHER; k++) {
+    sink_open(&out[k], job->x_grad,
+              job->streams && min64(job->strip, shape.inner) * job->size >= SINK_BATCH);
+  }
   for (int64_t item = begin; item < end && !given_up(job); item++) {
     const int64_t column = item % job->cuts * job->strip;
-    if (!sum_strip(job, &out, item / job->cuts * shape.extent * shape.inner + column,
+    if (!sum_strip(job, out, item / job->cuts * shape.extent * shape.inner + column,
                    min64(job->strip, shape.inner - column))) {
       atomic_store(job->irregular, true);
     }
   }
-  sink_close(&out);
+  for (int k = 0; k < ROWS_TOGETHER; k++) {
+    sink_close(&out[k]);
+  }
 }
 
 static void scatter_strips(const void *argument, int64_t begin, int64_t end) {
@@ -312,7 +402,8 @@ static tenon_status sum_lines(tenon_context *ctx, grad_job *job, int64_t traffic
     }
     job->ends = ends;
   }
-  cpu_threads_run(&device->threads, traffic, blocks, sum_blocks, job);
+  static const lane_kind lines = {sizeof(line_lane), 2, start_blocks, sum_blocks};
+  run_in_lanes(device, traffic, blocks, &lines, job);
   if (job->ends && !given_up(job)) {
     cpu_threads_run(&device->threads, blocks * sizeof(block_ends), job->shape.outer, join_blocks,
                     job);
@@ -321,7 +412,7 @@ static tenon_status sum_lines(tenon_context *ctx, grad_job *job, int64_t traffic
 }
 
 static void run_on_strips(cpu_device *device, grad_job *job, int64_t traffic, cpu_task task) {
-  const int64_t widest = STRIP_BYTES / max64(job->sums->sum_size * job->all.parts, 8);
+  const int64_t widest = STRIP_BYTES / (job->sums->sum_size * job->all.parts);
   job->strip = strip_width(job->shape, cpu_threads_for(&device->threads, traffic), widest);
   job->cuts = divide_up(job->shape.inner, job->strip);
   cpu_threads_run(&device->threads, traffic, job->shape.outer * job->cuts, task, job);

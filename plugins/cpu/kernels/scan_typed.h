@@ -1,11 +1,12 @@
 /* Included once for each BITS: the loops of cummax and cummin over elements of that width. */
 #define TYPED(name) JOIN(name, BITS)
 #define ELEMENT TYPED(element)
-#define LANES TYPED(lanes)
+#define ELEMENTS TYPED(elements)
+#define IN_LINE (LINE * 8 / BITS)
 #define TOP_KEY JOIN(JOIN_BITS(INT, BITS), MAX)
 
 typedef JOIN(JOIN_BITS(int, BITS), t) ELEMENT;
-typedef ELEMENT LANES __attribute__((vector_size(VECTOR_BYTES)));
+typedef ELEMENT ELEMENTS __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE ELEMENT TYPED(key)(ordering order, ELEMENT x) {
   const ELEMENT magnitude = x & (ELEMENT)order.magnitude;
@@ -18,52 +19,53 @@ static int64_t TYPED(key_at)(const ordering *order, const char *x) {
   return TYPED(key)(*order, *(const ELEMENT *)x);
 }
 
+/* The same for a vector, but that NaNs are marked apart. */
+INLINE ELEMENTS TYPED(keys)(ordering order, const void *x, ELEMENTS *out_is_nan) {
+  const ELEMENTS value = (ELEMENTS)vec_load(x);
+  const ELEMENTS magnitude = value & (ELEMENT)order.magnitude;
+  const ELEMENTS negative = (value < 0) & (ELEMENT)order.is_float;
+  *out_is_nan = magnitude > (ELEMENT)order.infinity;
+  return ((magnitude ^ negative) - negative) ^ (ELEMENT)order.flip;
+}
+
+/* Whether a cache line of elements is all below `key`, or else below the leaders beside them. */
+INLINE bool TYPED(all_below)(ordering order, const char *x, ELEMENT key, const char *leaders) {
+  ELEMENTS below = ~(ELEMENTS){0};
+#pragma GCC unroll 4
+  for (int i = 0; i < LINE; i += VECTOR_BYTES) {
+    ELEMENTS is_nan;
+    const ELEMENTS limit = leaders ? (ELEMENTS)vec_load(leaders + i) : key + (ELEMENTS){0};
+    const ELEMENTS keys = TYPED(keys)(order, x + i, &is_nan);
+    below &= (keys < limit) & ~is_nan;
+  }
+  return !vec_any((vec)~below);
+}
+
 static int64_t TYPED(count_below)(const ordering *order, const char *x, int64_t count,
                                   int64_t key) {
-  enum { STEP = LINE / sizeof(ELEMENT) };
   const ordering o = *order;
   int64_t done = 0;
-  for (; done + STEP <= count; done += STEP) {
-    LANES reached = {0};
-#pragma GCC unroll 4
-    for (int i = 0; i < LINE; i += VECTOR_BYTES) {
-      const LANES value = (LANES)vec_load(x + done * sizeof(ELEMENT) + i);
-      const LANES magnitude = value & (ELEMENT)o.magnitude;
-      const LANES negative = (value < 0) & (ELEMENT)o.is_float;
-      const LANES keys = ((magnitude ^ negative) - negative) ^ (ELEMENT)o.flip;
-      reached |= (keys >= (ELEMENT)key) | (magnitude > (ELEMENT)o.infinity);
-    }
-    if (vec_any((vec)reached)) {
-      break;
-    }
+  while (done + IN_LINE <= count &&
+         TYPED(all_below)(o, x + done * sizeof(ELEMENT), (ELEMENT)key, NULL)) {
+    done += IN_LINE;
   }
   return done;
 }
 
 static int64_t TYPED(find_leader)(const ordering *order, const char *data, int64_t count) {
-  enum { STRETCH = 1024 / sizeof(ELEMENT) };
   const ordering o = *order;
   const ELEMENT *x = (const ELEMENT *)data;
-  ELEMENT best = -TOP_KEY - 1;
-  int64_t after = 0;
-  for (int64_t first = 0; first < count; first += STRETCH) {
-    const int64_t end = min64(first + STRETCH, count);
-    ELEMENT top = -TOP_KEY - 1;
-    VECTOR_REDUCE(max, top)
-    for (int64_t i = first; i < end; i++) {
-      const ELEMENT key = TYPED(key)(o, x[i]);
-      top = key > top ? key : top;
-    }
-    if (top >= best) {
-      best = top;
-      after = end;
-    }
+  ELEMENT top = -TOP_KEY - 1;
+  VECTOR_REDUCE(max, top)
+  for (int64_t i = 0; i < count; i++) {
+    const ELEMENT key = TYPED(key)(o, x[i]);
+    top = key > top ? key : top;
   }
   /* The bound matters only if another thread is changing the input. */
-  while (after > 1 && TYPED(key)(o, x[after - 1]) != best) {
-    after--;
+  while (count > 1 && TYPED(key)(o, x[count - 1]) != top) {
+    count--;
   }
-  return after - 1;
+  return count - 1;
 }
 
 INLINE void TYPED(walk_as)(ordering order, leader *best, const stretch *part, bool wide) {
@@ -101,29 +103,43 @@ static void TYPED(walk)(const ordering *order, leader *best, const stretch *part
   }
 }
 
-INLINE void TYPED(advance_as)(ordering order, const stretch *part, bool wide) {
+INLINE void TYPED(advance_as)(ordering order, const stretch *part, ELEMENT *keys, bool wide) {
   const ELEMENT *x = (const ELEMENT *)part->x;
   ELEMENT *values = (ELEMENT *)part->out;
   char *indices = part->indices;
   const int64_t row = part->first;
   const int64_t count = part->count;
-  VECTOR_LOOP
-  for (int64_t i = 0; i < count; i++) {
-    const ELEMENT keep = -(ELEMENT)(TYPED(key)(order, x[i]) < TYPED(key)(order, values[i]));
-    values[i] = (values[i] & keep) | (x[i] & ~keep);
-    if (wide) {
-      ((int64_t *)indices)[i] = (((int64_t *)indices)[i] & keep) | (row & ~(int64_t)keep);
-    } else {
-      ((int32_t *)indices)[i] = (((int32_t *)indices)[i] & keep) | ((int32_t)row & ~(int32_t)keep);
+  for (int64_t first = 0; first < count; first += IN_LINE) {
+    const int64_t end = min64(first + IN_LINE, count);
+    if (end - first == IN_LINE &&
+        TYPED(all_below)(order, (const char *)(x + first), 0, (const char *)(keys + first))) {
+      continue;
+    }
+    VECTOR_LOOP
+    for (int64_t i = first; i < end; i++) {
+      const ELEMENT key = TYPED(key)(order, x[i]);
+      const ELEMENT keep = -(ELEMENT)(key < keys[i]);
+      keys[i] = key < keys[i] ? keys[i] : key;
+      values[i] = (values[i] & keep) | (x[i] & ~keep);
+      if (wide) {
+        ((int64_t *)indices)[i] = (((int64_t *)indices)[i] & keep) | (row & ~(int64_t)keep);
+      } else {
+        ((int32_t *)indices)[i] =
+            (((int32_t *)indices)[i] & keep) | ((int32_t)row & ~(int32_t)keep);
+      }
     }
   }
 }
 
-static void TYPED(advance)(const ordering *order, const stretch *part, int64_t index_size) {
+static void TYPED(advance)(const ordering *order, const stretch *part, char *keys,
+                           int64_t index_size) {
+  for (int64_t i = 0; part->first == 0 && i < part->count; i++) {
+    ((ELEMENT *)keys)[i] = -TOP_KEY - 1;
+  }
   if (index_size == 8) {
-    TYPED(advance_as)(*order, part, true);
+    TYPED(advance_as)(*order, part, (ELEMENT *)keys, true);
   } else {
-    TYPED(advance_as)(*order, part, false);
+    TYPED(advance_as)(*order, part, (ELEMENT *)keys, false);
   }
 }
 
@@ -131,7 +147,8 @@ static const scan_loops TYPED(loops) = {TYPED(key_at), TYPED(count_below), TYPED
                                         TYPED(walk), TYPED(advance)};
 
 #undef TOP_KEY
-#undef LANES
+#undef IN_LINE
+#undef ELEMENTS
 #undef ELEMENT
 #undef TYPED
 #undef BITS

@@ -1,5 +1,5 @@
 /* stack and stack_grad. The whole is [rows, count] cells, and slice k is its column k. */
-#include "move.h"
+#include "lanes.h"
 
 #define MOVE(stacking, in_whole, in_slice)                                                         \
   ((stacking) ? ((in_whole) = (in_slice)) : ((in_slice) = (in_whole)))
@@ -27,33 +27,63 @@ typedef struct {
   void (*shuffle)(char *whole, char *const *slices, int64_t rows, int64_t count, bool stacking);
 } stack_job;
 
-/* An item is a segment of a cell, in the order of the whole. */
-static void move_large_cells(const void *argument, int64_t begin, int64_t end) {
-  const stack_job *job = argument;
-  const int64_t segments = divide_up(job->cell, SEGMENT);
-  int64_t offset = begin % segments * SEGMENT;
-  int64_t k = begin / segments % job->count;
-  int64_t row = begin / segments / job->count;
-  char *whole = job->whole + (row * job->count + k) * job->cell + offset;
+/* For large cells. An item is a segment of one. */
+typedef struct {
+  lane range;
+  int64_t row, slice, offset;
+  pending_copy copy;
   sink out;
-  sink_open(&out, whole, job->streams && (job->stacking || job->cell >= SINK_BATCH));
-  for (int64_t item = begin; item < end; item++) {
-    const int64_t bytes = min64(SEGMENT, job->cell - offset);
-    if (job->stacking) {
-      sink_copy(&out, data_of(job->slices[k]) + row * job->cell + offset, bytes);
-    } else if (job->slices[k]) {
-      sink_seek(&out, data_of(job->slices[k]) + row * job->cell + offset);
-      sink_copy(&out, whole, bytes);
-    }
-    whole += bytes;
-    offset += bytes;
-    if (offset == job->cell) {
-      offset = 0;
-      k = k + 1 < job->count ? k + 1 : 0;
-      row += k == 0;
+} cell_lane;
+
+/* Reads gain more than writes from being in order, once cells are many lines long. */
+static bool goes_slice_by_slice(const stack_job *job) {
+  return job->stacking && job->cell >= 2 * SINK_BATCH;
+}
+
+static void start_cells(const void *argument, void *state) {
+  const stack_job *job = argument;
+  cell_lane *self = state;
+  const int64_t segments = divide_up(job->cell, SEGMENT);
+  const int64_t cell = self->range.next / segments;
+  self->offset = self->range.next % segments * SEGMENT;
+  self->row = goes_slice_by_slice(job) ? cell % job->rows : cell / job->count;
+  self->slice = goes_slice_by_slice(job) ? cell / job->rows : cell % job->count;
+  self->copy.left = 0;
+  sink_open(&self->out, job->whole, job->streams && (job->stacking || job->cell >= SINK_BATCH));
+}
+
+static void begin_segment(const stack_job *job, cell_lane *self) {
+  const tenon_view *slice = job->slices[self->slice];
+  if (slice) {
+    char *in_whole = job->whole + (self->row * job->count + self->slice) * job->cell + self->offset;
+    char *in_slice = data_of(slice) + self->row * job->cell + self->offset;
+    sink_seek(&self->out, job->stacking ? in_whole : in_slice);
+    self->copy = (pending_copy){job->stacking ? in_slice : in_whole,
+                                min64(SEGMENT, job->cell - self->offset)};
+  }
+  self->range.next++;
+  self->offset = self->offset + SEGMENT < job->cell ? self->offset + SEGMENT : 0;
+  if (self->offset == 0 && goes_slice_by_slice(job)) {
+    self->row = self->row + 1 < job->rows ? self->row + 1 : 0;
+    self->slice += self->row == 0;
+  } else if (self->offset == 0) {
+    self->slice = self->slice + 1 < job->count ? self->slice + 1 : 0;
+    self->row += self->slice == 0;
+  }
+}
+
+static bool move_cells(const void *argument, void *state, int64_t quota) {
+  cell_lane *self = state;
+  while (quota > 0) {
+    if (self->copy.left) {
+      quota -= copy_some(&self->out, &self->copy, quota);
+    } else if (self->range.next < self->range.end) {
+      begin_segment(argument, self);
+    } else {
+      return lane_goes_on(false, &self->out);
     }
   }
-  sink_close(&out);
+  return true;
 }
 
 /* In the tasks below an item is LINE rows, so that a slice's part is whole cache lines. */
@@ -72,7 +102,7 @@ static void stack_narrow(const void *argument, int64_t begin, int64_t end) {
     char *from[MOST_SHUFFLED];
     for (int64_t k = 0; k < job->count; k++) {
       char *slice = data_of(job->slices[k]) + row * job->cell;
-      prefetch(slice, 2 * tile * job->cell, rows * job->cell);
+      prefetch(slice, tile * job->cell, rows * job->cell);
       if (job->shuffle) {
         from[k] = slice;
       } else {
@@ -87,29 +117,38 @@ static void stack_narrow(const void *argument, int64_t begin, int64_t end) {
   sink_close(&out);
 }
 
-static void unstack_by_shuffles(const void *argument, int64_t begin, int64_t end) {
-  const stack_job *job = argument;
-  const int64_t row_bytes = job->count * job->cell;
-  const int64_t tile = SINK_BATCH / job->cell;
-  const int64_t last = min64(end * LINE, job->rows);
+typedef struct {
+  lane range; /* in rows, once started */
   sink out[MOST_SHUFFLED];
+} shuffle_lane;
+
+static void start_unstacking(const void *argument, void *state) {
+  const stack_job *job = argument;
+  shuffle_lane *self = state;
+  self->range = (lane){self->range.next * LINE, min64(self->range.end * LINE, job->rows)};
   for (int64_t k = 0; k < job->count; k++) {
-    sink_open(&out[k], data_of(job->slices[k]) + begin * LINE * job->cell, job->streams);
+    sink_open(&self->out[k], data_of(job->slices[k]) + self->range.next * job->cell, job->streams);
   }
-  for (int64_t row = begin * LINE; row < last; row += tile) {
-    const int64_t rows = min64(tile, last - row);
-    char *to[MOST_SHUFFLED];
-    for (int64_t k = 0; k < job->count; k++) {
-      to[k] = sink_reserve(&out[k]);
-    }
-    job->shuffle(job->whole + row * row_bytes, to, rows, job->count, false);
-    for (int64_t k = 0; k < job->count; k++) {
-      sink_commit(&out[k], rows * job->cell);
-    }
-  }
+}
+
+static bool unstack_by_shuffles(const void *argument, void *state, int64_t quota) {
+  const stack_job *job = argument;
+  shuffle_lane *self = state;
+  const int64_t rows =
+      min64(min64(quota, SINK_PIECE) / job->cell, self->range.end - self->range.next);
+  char *to[MOST_SHUFFLED];
   for (int64_t k = 0; k < job->count; k++) {
-    sink_close(&out[k]);
+    to[k] = sink_reserve(&self->out[k]);
   }
+  char *whole = job->whole + self->range.next * job->count * job->cell;
+  job->shuffle(whole, to, rows, job->count, false);
+  prefetch(whole, rows * job->count * job->cell, READ_AHEAD);
+  self->range.next += rows;
+  for (int64_t k = 0; k < job->count; k++) {
+    sink_commit(&self->out[k], rows * job->cell);
+    lane_goes_on(self->range.next < self->range.end, &self->out[k]);
+  }
+  return self->range.next < self->range.end;
 }
 
 /* A transposition: each slice in turn gives or takes a few lines, while the tile's part of the
@@ -170,22 +209,24 @@ static tenon_status move_slices(cpu_device *device, const tenon_view *whole, int
     job.cell *= job.rows;
     job.rows = 1;
   }
-  cpu_task task = move_tiles;
-  int64_t items = divide_up(job.rows, LINE);
   if (job.cell >= SMALL_CELL || job.rows == 1) {
-    task = move_large_cells;
-    items = job.rows * job.count * divide_up(job.cell, SEGMENT);
-  } else {
-    choose_shuffle(&job);
-    if (stacking && job.count * job.cell <= SINK_PIECE / 8) {
-      task = stack_narrow;
-    } else if (job.shuffle) {
-      task = unstack_by_shuffles;
-    } else {
-      items *= divide_up(job.count, WIDE_TILE_SLICES);
-    }
+    static const lane_kind cells = {sizeof(cell_lane), LANES, start_cells, move_cells};
+    run_in_lanes(device, traffic, job.rows * job.count * divide_up(job.cell, SEGMENT), &cells,
+                 &job);
+    return TENON_OK;
   }
-  cpu_threads_run(&device->threads, traffic, items, task, &job);
+  const int64_t bands = divide_up(job.rows, LINE);
+  choose_shuffle(&job);
+  if (stacking && job.count * job.cell <= SINK_PIECE / 8) {
+    cpu_threads_run(&device->threads, traffic, bands, stack_narrow, &job);
+  } else if (job.shuffle) {
+    static const lane_kind shuffles = {sizeof(shuffle_lane), 2, start_unstacking,
+                                       unstack_by_shuffles};
+    run_in_lanes(device, traffic, bands, &shuffles, &job);
+  } else {
+    cpu_threads_run(&device->threads, traffic, bands * divide_up(job.count, WIDE_TILE_SLICES),
+                    move_tiles, &job);
+  }
   return TENON_OK;
 }
 

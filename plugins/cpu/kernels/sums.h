@@ -11,6 +11,14 @@ typedef struct {
   int64_t sum, term;
 } sum_pair;
 
+/* How a short row of terms folds into a row of `count` sums: most in order, from term `first` on,
+ * and the rest as listed. */
+enum { MOST_PAIRS = 48 };
+typedef struct {
+  int64_t count, first, terms_in_row, pair_count;
+  sum_pair pairs[MOST_PAIRS];
+} row_fold;
+
 typedef struct {
   int64_t size, sum_size; /* of one number as it is stored, and as it is summed */
   /* sums = 0 + terms */
@@ -19,7 +27,8 @@ typedef struct {
   /* Adds `cells` cells of `width` numbers each; the steps between cells may have any sign. */
   void (*add_cells)(char *sums, int64_t sums_step, const char *terms, int64_t terms_step,
                     int64_t cells, int64_t width);
-  void (*add_pairs)(char *sums, const char *terms, const sum_pair *pairs, int64_t count);
+  /* Folds consecutive rows, into sums that start from 0 if `fresh`. */
+  void (*fold_rows)(char *sums, const char *terms, const row_fold *fold, int64_t rows, bool fresh);
   void (*round)(char *to, const char *sums, int64_t count);
 } sum_loops;
 

@@ -1,17 +1,19 @@
 /* The sum_loops of one kind of number; see each_kind.h. */
 
-static void TYPED(start)(char *sums, const char *terms, int64_t count) {
+INLINE void TYPED(add_as)(SUM *sums, const ELEMENT *terms, int64_t count, bool fresh) {
+  const int64_t done = add_halves(sums, terms, TYPED(kind) == f16_kind ? count : 0, fresh);
   VECTOR_LOOP
-  for (int64_t i = 0; i < count; i++) {
-    ((SUM *)sums)[i] = (SUM)0 + TYPED(widen)(((const ELEMENT *)terms)[i]);
+  for (int64_t i = done; i < count; i++) {
+    sums[i] = (fresh ? 0 : sums[i]) + TYPED(widen)(terms[i]);
   }
 }
 
+static void TYPED(start)(char *sums, const char *terms, int64_t count) {
+  TYPED(add_as)((SUM *)sums, (const ELEMENT *)terms, count, true);
+}
+
 static void TYPED(add)(char *sums, const char *terms, int64_t count) {
-  VECTOR_LOOP
-  for (int64_t i = 0; i < count; i++) {
-    ((SUM *)sums)[i] += TYPED(widen)(((const ELEMENT *)terms)[i]);
-  }
+  TYPED(add_as)((SUM *)sums, (const ELEMENT *)terms, count, false);
 }
 
 static void TYPED(add_cells)(char *sums, int64_t sums_step, const char *terms, int64_t terms_step,
@@ -27,19 +29,36 @@ static void TYPED(add_cells)(char *sums, int64_t sums_step, const char *terms, i
   }
 }
 
-static void TYPED(add_pairs)(char *sums, const char *terms, const sum_pair *pairs, int64_t count) {
-  for (int64_t i = 0; i < count; i++) {
-    ((SUM *)sums)[pairs[i].sum] += TYPED(widen)(((const ELEMENT *)terms)[pairs[i].term]);
+static void TYPED(fold_rows)(char *to, const char *from, const row_fold *fold, int64_t rows,
+                             bool fresh) {
+  SUM *sums = (SUM *)to;
+  const ELEMENT *terms = (const ELEMENT *)from;
+  const int64_t count = fold->count;
+  const int64_t step = fold->terms_in_row;
+  const ELEMENT *middle = terms + fold->first;
+  for (int64_t k = 0; k < rows; k++) {
+    if (fresh) {
+      TYPED(add_as)(sums + k * count, middle + k * step, count, true);
+    } else {
+      TYPED(add)((char *)(sums + k * count), (const char *)(middle + k * step), count);
+    }
+  }
+  for (int64_t i = 0; i < fold->pair_count; i++) {
+    const sum_pair pair = fold->pairs[i];
+    for (int64_t k = 0; k < rows; k++) {
+      sums[k * count + pair.sum] += TYPED(widen)(terms[k * step + pair.term]);
+    }
   }
 }
 
 static void TYPED(round_all)(char *to, const char *sums, int64_t count) {
+  const int64_t done = round_halves(to, sums, TYPED(kind) == f16_kind ? count : 0);
   VECTOR_LOOP
-  for (int64_t i = 0; i < count; i++) {
+  for (int64_t i = done; i < count; i++) {
     ((ELEMENT *)to)[i] = TYPED(round)(((const SUM *)sums)[i]);
   }
 }
 
 static const sum_loops TYPED(loops) = {sizeof(ELEMENT), sizeof(SUM),      TYPED(start),
-                                       TYPED(add),      TYPED(add_cells), TYPED(add_pairs),
+                                       TYPED(add),      TYPED(add_cells), TYPED(fold_rows),
                                        TYPED(round_all)};

@@ -77,23 +77,34 @@ INLINE bool vec_any(vec value) {
 #endif
 }
 
+/* Compilers do not use the float16 conversion instructions in loops of their own. These two take
+ * what those instructions can of a row of float sums, and return how many elements that was. */
 #ifdef __F16C__
-#define HAS_FLOAT16_VECTORS
 typedef float eight_floats __attribute__((vector_size(32), aligned(4)));
 typedef short eight_halves __attribute__((vector_size(16), aligned(2)));
 
-INLINE eight_floats widen_halves(const void *from) {
-  return __builtin_ia32_vcvtph2ps256(*(const eight_halves *)from);
+INLINE int64_t add_halves(void *sums, const void *terms, int64_t count, bool fresh) {
+  for (int64_t i = 0; i < count >> 3; i++) {
+    const eight_floats wide = __builtin_ia32_vcvtph2ps256(((const eight_halves *)terms)[i]);
+    ((eight_floats *)sums)[i] = fresh ? 0.0F + wide : ((eight_floats *)sums)[i] + wide;
+  }
+  return count & -8;
 }
 
-/* To nearest even. */
-INLINE void round_to_halves(void *to, eight_floats value) {
-  *(eight_halves *)to = __builtin_ia32_vcvtps2ph256(value, 0);
+INLINE int64_t round_halves(void *to, const void *sums, int64_t count) {
+  for (int64_t i = 0; i < count >> 3; i++) {
+    ((eight_halves *)to)[i] = __builtin_ia32_vcvtps2ph256(((const eight_floats *)sums)[i], 0);
+  }
+  return count & -8;
 }
+#else
+#define add_halves(sums, terms, count, fresh) 0
+#define round_halves(to, sums, count) 0
 #endif
 
 /* Asks for the bytes that begin `ahead` past `address`, which may lie outside any tensor. */
 INLINE void prefetch(const void *address, int64_t ahead, int64_t bytes) {
+
   for (int64_t i = 0; i < bytes; i += LINE) {
     __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)(ahead + i)));
   }

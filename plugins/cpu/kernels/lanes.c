@@ -1,0 +1,37 @@
+#include "lanes.h"
+
+enum { TURN = 512, ROOM = 24 << 10 };
+
+typedef struct {
+  const lane_kind *kind;
+  const void *job;
+  int most;
+} lanes_job;
+
+static void run_range(const void *argument, int64_t begin, int64_t end) {
+  const lanes_job *all = argument;
+  const lane_kind *kind = all->kind;
+  _Alignas(LINE) char room[ROOM];
+  lane *active[LANES];
+  int64_t count = min64(all->most, end - begin);
+  const int64_t quota = count > 1 ? TURN : INT64_MAX / 2;
+  for (int64_t k = 0; k < count; k++) {
+    active[k] = (lane *)(room + k * kind->size);
+    active[k]->next = begin;
+    active[k]->end = begin += (end - begin) / (count - k);
+    kind->start(all->job, active[k]);
+  }
+  while (count > 0) {
+    for (int64_t k = 0; k < count; k++) {
+      if (!kind->take_turn(all->job, active[k], quota)) {
+        active[k] = active[--count];
+      }
+    }
+  }
+}
+
+void run_in_lanes(cpu_device *device, int64_t traffic, int64_t count, const lane_kind *kind,
+                  const void *job) {
+  const int64_t most = should_stream(device, traffic) ? min64(kind->most, ROOM / kind->size) : 1;
+  cpu_threads_run(&device->threads, traffic, count, run_range, &(lanes_job){kind, job, (int)most});
+}
