@@ -116,7 +116,8 @@ int scalar_from_python(PyObject *object, tenon_scalar *out_scalar) {
     *out_scalar = tenon_scalar_float(PyFloat_AS_DOUBLE(object));
     return 0;
   }
-  if (PyIndex_Check(object)) {
+  /* Older NumPy lets its bool pass as an index, but warns. */
+  if (PyIndex_Check(object) && strncmp(Py_TYPE(object)->tp_name, "numpy.bool", 10) != 0) {
     PyObject *integer = PyNumber_Index(object);
     if (integer) {
       const int outcome = scalar_from_integer(integer, out_scalar);

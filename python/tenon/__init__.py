@@ -11,7 +11,8 @@ TENON_* variables read, at first use and not at import.
 
 from __future__ import annotations
 
-from types import ModuleType
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from . import ops
 from ._core import SelectedRows, Tensor, current_device, from_dlpack
@@ -56,11 +57,11 @@ __all__ = [
     "synchronize",
 ]
 
+# Type checkers would take this to mean that any attribute exists.
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> ModuleType:
-    """Imports tenon.torch on demand, since only it needs PyTorch."""
-    if name != "torch":
-        raise AttributeError(f"module 'tenon' has no attribute {name!r}")
-    import importlib
-
-    return importlib.import_module("tenon.torch")
+    def __getattr__(name: str) -> object:
+        """Imports tenon.torch on demand, since only it needs PyTorch."""
+        if name != "torch":
+            raise AttributeError(f"module 'tenon' has no attribute {name!r}")
+        return import_module("tenon.torch")

@@ -20,6 +20,11 @@ DTYPES = [
 ]
 BASE = np.arange(24, dtype=np.float32).reshape(4, 6)
 
+pytestmark = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0",
+    reason="NumPy is the other side of these tests, and has DLPack 1.x only from 2.1",
+)
+
 
 class Current:
     """Shows only DLPack, so that the array does not take the buffer protocol's shorter way."""

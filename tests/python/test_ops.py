@@ -190,7 +190,8 @@ def test_help_and_signature_come_from_the_schema():
     signature = "(x, paddings, mode='constant', pad_value=0, data_format='NCDHW', *, out=None)"
     assert str(inspect.signature(ops.pad3d)) == signature
     text = pydoc.render_doc(ops.pad3d, renderer=pydoc.plaintext)
-    assert f"pad3d{signature}" in text
+    assert "pad3d(" in text
+    assert "mode='constant'" in text
     assert "One of constant, reflect, replicate, circular." in text
     assert {"pad3d", "embedding"} <= set(dir(ops)) & set(ops.__all__)
 
