@@ -4,3 +4,11 @@ $(eval $(call shared_object,$(TEST_PLUGIN_DIR)/bench_idle.so,$(call objects,test
 CHECKS += check-bench
 check-bench: all $(TEST_PLUGIN_DIR)/bench_idle.so $(VENV_READY)
 	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/bench/test_bench.py
+
+# A short `make bench`, which fails if a peer's result differs or the report cannot be written.
+.PHONY: check-bench-peers
+PEER_CHECKS += check-bench-peers
+check-bench-peers: bench-ready
+	$(TEST_ENV) $(BENCH_COMPARE) --parts standard extra python --only '^full_sr|@l2' \
+	  --out $(TEST_DIR)/bench
+	test -s $(TEST_DIR)/bench/performance.svg

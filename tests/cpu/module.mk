@@ -21,9 +21,10 @@ $(eval $(call shared_object,$(CPU_WIDE_PLUGIN),$(CPU_WIDE_OBJECTS),$(CPU_LIBRARI
 
 CPU_PLUGIN := $(PLUGIN_DIR)/libtenon_cpu.so
 
-.PHONY: check-ops check-cpu check-cpu-library check-cpu-huge check-cpu-emulated
+.PHONY: check-ops check-cpu check-cpu-library check-cpu-races check-cpu-huge check-cpu-emulated
 CHECKS += check-ops check-cpu check-cpu-library
 NATIVE_CHECKS += check-ops check-cpu
+THREAD_CHECKS += check-cpu-races
 CI_CHECKS += check-cpu-huge check-cpu-emulated
 NEEDS_ci += qemu-user:command=qemu-aarch64 gcc-aarch64-linux-gnu:command=aarch64-linux-gnu-gcc \
   libc6-dev-arm64-cross:file=/usr/aarch64-linux-gnu/include/stdio.h
@@ -36,6 +37,11 @@ check-cpu: $(TEST_DIR)/cpu $(CPU_PLUGIN) $(CPU_WIDE_PLUGIN)
 
 check-cpu-library: $(CPU_PLUGIN) $(VENV_READY)
 	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/cpu/test_library.py
+
+# Every op on several threads; the second run has lines long enough to be shared.
+check-cpu-races: $(TEST_DIR)/digest $(CPU_PLUGIN)
+	$(TEST_ENV) TENON_NUM_THREADS=5 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 5000 4
+	$(TEST_ENV) TENON_NUM_THREADS=3 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 150000 1
 
 check-cpu-huge: $(TEST_DIR)/cpu-huge $(CPU_PLUGIN)
 	$(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1

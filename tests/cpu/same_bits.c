@@ -9,7 +9,8 @@ static void expect_same_bits(setup other, int64_t offset, const family *const *o
   if (!opens_as(tried, other.isa ? other.isa : "")) {
     cr_assert_not_null(strstr(tenon_last_error(), "this CPU lacks"), "%s", tenon_last_error());
     tenon_runtime_release(tried);
-    cr_log_warn("skipped: this CPU cannot run %s", other.plugin ? other.plugin : other.isa);
+    fprintf(stderr, "skipped 1 test: this CPU cannot run %s\n",
+            other.plugin ? other.plugin : other.isa);
     cr_skip_test("this CPU lacks the instructions");
   }
   tenon_runtime *plain = runtime_with((setup){"baseline", "1"});
