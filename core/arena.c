@@ -1,4 +1,4 @@
-/* Arenas, and copies of structs whose two sides may differ in length. */
+/* Arenas: memory that is taken in pieces and freed all at once. */
 #include "base.h"
 
 enum { CHUNK_BYTES = 16384, CHUNK_HEADER = 16 };
@@ -52,25 +52,4 @@ char *tn_arena_format(tn_arena *arena, const char *format, ...) {
     va_end(values);
   }
   return text;
-}
-
-static size_t shared_size(const void *sized, size_t other_size) {
-  uint32_t size;
-  memcpy(&size, sized, sizeof size);
-  return size < other_size ? size : other_size;
-}
-
-void tn_struct_read(void *to, size_t to_size, const void *from) {
-  /* Every such struct is a whole number of pointers long, so never take half of one. */
-  const size_t size = shared_size(from, to_size) / sizeof(void *) * sizeof(void *);
-  memcpy(to, from, size);
-  memset((char *)to + size, 0, to_size - size);
-}
-
-void tn_struct_write(void *to, const void *from, size_t from_size) {
-  const size_t size = shared_size(to, from_size);
-  const size_t skip = sizeof(uint32_t);
-  if (size > skip) {
-    memcpy((char *)to + skip, (const char *)from + skip, size - skip);
-  }
 }

@@ -203,6 +203,7 @@ tenon_status tenon_backend_describe_device(tenon_runtime *runtime, const char *b
   TN_REQUIRE(runtime);
   TN_REQUIRE(backend);
   TN_REQUIRE(info);
+  TN_TRY(tn_check_struct("info", info, TN_SIZE_THROUGH(tenon_device_info, detail)));
   tenon_device_info whole;
   TN_TRY(serve(runtime, tn_word_of(backend), &(request){.index = index, .info = &whole}));
   tn_struct_write(info, &whole, sizeof whole);

@@ -12,6 +12,8 @@
 #include <tenon/tenon.h>
 
 #define TN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* The size of a struct that ends with `field`: its size in the release that added that field. */
+#define TN_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 #define TN_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
 #define TN_TRY(call)                                                                               \
@@ -91,6 +93,12 @@ static inline void *tn_arena_take(tn_arena *arena, size_t bytes) {
   return memory;
 }
 
+/* ---- structs.c ---- */
+
+/* Refuses a caller's struct whose size was not set: its fields would quietly count as zero. */
+tenon_status tn_check_struct(const char *name, const void *sized, size_t least);
+/* Refuses flags that this release does not define, so that a later one can give them a meaning. */
+tenon_status tn_check_flags(const char *name, uint32_t flags, uint32_t known);
 /* Reads a struct that starts with its size: fields that `from` lacks become zero. */
 void tn_struct_read(void *to, size_t to_size, const void *from);
 /* Fills as much of the caller's struct as its size allows, and leaves that size alone. */

@@ -36,7 +36,10 @@ tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments, size_t
   call.op = op;
   call.options = (tenon_options){0};
   if (options) {
+    TN_TRY(tn_check_struct("options", options, TN_SIZE_THROUGH(tenon_options, stream)));
     tn_struct_read(&call.options, sizeof call.options, options);
+    TN_TRY(tn_check_flags("options", call.options.flags,
+                          TENON_CALL_IN_PLACE | TENON_CALL_NO_FALLBACK));
   }
   call.results = outputs;
   call.inputs = (tn_operands){NULL, &call.inputs.first, 0};

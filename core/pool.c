@@ -208,6 +208,7 @@ void tn_storage_release(tn_storage *storage) {
 tenon_status tenon_device_memory(tenon_device *device, tenon_memory_stats *stats) {
   TN_REQUIRE(device);
   TN_REQUIRE(stats);
+  TN_TRY(tn_check_struct("stats", stats, TN_SIZE_THROUGH(tenon_memory_stats, peak_bytes)));
   tn_lists_lock();
   tn_struct_write(stats, &device->pool.stats, sizeof device->pool.stats);
   tn_lists_unlock();

@@ -160,7 +160,9 @@ tenon_status tenon_tensor_wrap(tenon_device *device, const tenon_buffer *buffer,
   TN_REQUIRE(buffer);
   TN_REQUIRE(out_tensor);
   tenon_buffer given;
+  TN_TRY(tn_check_struct("buffer", buffer, TN_SIZE_THROUGH(tenon_buffer, user_data)));
   tn_struct_read(&given, sizeof given, buffer);
+  TN_TRY(tn_check_flags("buffer", given.flags, TENON_BUFFER_READ_ONLY));
   tenon_tensor layout;
   int64_t reach[2];
   TN_TRY(lay_out(given.dtype, given.rank, given.shape, given.strides, &layout, reach));

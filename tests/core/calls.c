@@ -184,3 +184,21 @@ Test(calls, a_bad_row_or_rate_leaves_the_parameter_untouched) {
   HOLDS(param, int32_t, 10, 17);
   tenon_selected_rows_release(grad);
 }
+
+Test(calls, a_struct_with_no_size_or_unknown_flags_is_refused_and_a_longer_one_is_not) {
+  START(NULL);
+  tenon_tensor *x = counting("cpu", SHAPE(1));
+  tenon_options unsized = {.device = device("xpu_stub")};
+  REFUSED(tenon_flatten(runtime, x, 0, 0, fresh(), &unsized), "options->struct_size is 0");
+  REFUSED(tenon_flatten(runtime, x, 0, 0, fresh(), WITH(1 << 9)), "options->flags is 0x200");
+  REFUSED(tenon_tensor_wrap(unsized.device, &(tenon_buffer){0}, fresh()), "buffer->struct_size");
+  REFUSED(tenon_device_memory(unsized.device, &(tenon_memory_stats){0}), "stats->struct_size");
+  struct {
+    tenon_device_info known;
+    int64_t later;
+  } info = {{sizeof info}, 7};
+  OK(tenon_backend_describe_device(runtime, "cpu", 0, &info.known));
+  cr_assert(info.known.name[0] && info.known.struct_size == sizeof info && info.later == 7);
+  cr_assert(TENON_HAS(tenon_device_info, &info.known, detail));
+  cr_assert_not(TENON_HAS(tenon_options, &unsized, device));
+}

@@ -339,7 +339,8 @@ typedef struct tenon_options {
  * There is one entry in `outputs` for each in the schema. One of TENON_KIND_NONE becomes a new
  * output on the call's device, for tenon_value_release. Any other is yours, has the result's shape
  * and dtype, and is written; in a list, NULL, empty or missing entries are skipped. An output may
- * overlap only the argument that its schema names, and then exactly. */
+ * overlap only the argument that its schema names, and then exactly. A SelectedRows of yours whose
+ * value has another shape or dtype gets a new value. */
 TENON_API tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments,
                                   size_t argument_count, tenon_value *outputs, size_t output_count,
                                   const tenon_options *options);
