@@ -1,4 +1,5 @@
 /* A manifest's text and its top level. */
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,14 +70,23 @@ static bool read_json(reader *self, const char *text, size_t size) {
   if (!check_depth(self, text, size)) {
     return false;
   }
+  /* When an allocation fails, Jansson reports bad syntax, or drops a character and goes on. So
+   * believe only what two readings agree on. */
   json_error_t error;
-  self->manifest->json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
-  if (self->manifest->json) {
-    return make_whole_numbers_integers(self->manifest->json) || reader_out_of_memory(self);
-  }
-  /* Jansson leaves the text empty on most paths where an allocation failed. */
-  if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory) {
+  json_error_t other_error;
+  errno = 0;
+  json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+  const bool starved = errno == ENOMEM && !json;
+  json_t *other = json_loadb(text, size, JSON_REJECT_DUPLICATES, &other_error);
+  const bool agreed =
+      json ? json_equal(json, other) : !other && error.position == other_error.position;
+  json_decref(other);
+  self->manifest->json = json;
+  if (starved || !agreed || (json && !make_whole_numbers_integers(json))) {
     return reader_out_of_memory(self);
+  }
+  if (json) {
+    return true;
   }
   return reader_fail(
       self, NULL, "line %d, column %d: not valid JSON: %s%s", error.line, error.column, error.text,
