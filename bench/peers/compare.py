@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import report
 from native import Array, Native, Workload
-from timing import Timer, take_turns, timer_of
+from timing import Timer, take_turns, timer_of, warm_the_heap
 
 PARTS = ("standard", "one-thread", "extra", "python", "growth", "opencl")
 GROWN = "flatten_grad,stack/inner,cummax/line,cummax_grad/columns,pad3d_grad/circular/ncdhw"
@@ -168,6 +168,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "No ccache found")
     import routes
 
+    warm_the_heap(2 << 30)
     results["versions"] = routes.versions()
     for part in options.parts:
         print(f"\n== {part}", flush=True)

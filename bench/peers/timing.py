@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import statistics
 import time
 from typing import Callable
@@ -13,14 +14,35 @@ Figure = dict[str, float]
 SLOW_SECONDS = 0.06
 # Long enough for the previous contender's threads to stop spinning.
 PAUSE_SECONDS = 0.002
+FEW_FAULTS = 200
+MOST_TRIES = 12
+
+
+def warm_the_heap(size: int) -> None:
+    """Touches memory that malloc then keeps. Aligned blocks fragment the heap, so without this
+    the peers go on taking fresh pages for many calls."""
+    block = b"\1" * size
+    del block
+
+
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 def timer_of(call: Callable[[], object], repeats: int = 1) -> Timer:
+    """A timing in which the allocator took fresh pages is done again."""
+
     def timer() -> float:
-        start = time.perf_counter()
-        for _ in range(repeats):
-            call()
-        return (time.perf_counter() - start) / repeats
+        for _ in range(MOST_TRIES):
+            faults, start = page_faults(), time.perf_counter()
+            for _ in range(repeats):
+                call()
+            seconds = time.perf_counter() - start
+            if page_faults() - faults <= FEW_FAULTS:
+                break
+        else:
+            print("warning: a contender keeps taking page faults")
+        return seconds / repeats
 
     return timer
 

@@ -93,11 +93,10 @@ INLINE void cursor_next(cursor *at, const pad_shape *shape) {
   cursor_settle(at, shape, at->row.h == 0);
 }
 
-INLINE const char *cursor_terms(const cursor *at, const grad_job *job, int64_t j, int64_t k) {
+INLINE const char *cursor_plane(const cursor *at, const grad_job *job, int64_t j) {
   const pad_shape *shape = &job->shape;
   const int64_t plane = at->row.volume * shape->depth.out + reader_at(&at->depth, j);
-  return job->out_grad +
-         (plane * shape->height.out + reader_at(&at->height, k)) * shape->width.out * shape->cell;
+  return job->out_grad + plane * shape->height.out * shape->width.out * shape->cell;
 }
 
 /* An item is a row if rows are short, and otherwise a tile. */
@@ -137,33 +136,76 @@ static void list_edges(grad_job *job) {
   }
 }
 
-/* For short rows that no pad crops. A turn is a batch of rows whose readers lie alike. */
+/* The part of a run that reads input positions [first, end), and its place in the run. Its length
+ * may come out negative. */
+INLINE pad_run clip(pad_run run, int64_t first, int64_t end, int64_t *out_skipped) {
+  int64_t skip = 0;
+  int64_t stop = run.source >= first && run.source < end ? run.length : 0;
+  if (run.step) {
+    skip = max64(0, run.step > 0 ? first - run.source : run.source - end + 1);
+    stop = min64(run.length, run.step > 0 ? end - run.source : run.source - first + 1);
+  }
+  *out_skipped = skip;
+  return (pad_run){stop - skip, run.source + skip * run.step, run.step};
+}
+
+/* A circular edge lies far from the stream of reads, and so will the same edge `step` bytes on. */
+INLINE void prefetch_edge(const pad_shape *shape, const char *edge, int64_t step, int64_t bytes) {
+  if (shape->mode == TENON_PAD_CIRCULAR && bytes <= PAD_TILE) {
+    prefetch(edge, step, bytes);
+  }
+}
+
+/* Adds one plane of out_grad to the sums of rows [first, end). */
+static void add_plane(const grad_job *job, char *sums, const char *plane, int64_t first,
+                      int64_t end) {
+  const pad_shape *shape = &job->shape;
+  const int64_t row_bytes = shape->width.out * shape->cell;
+  for (int64_t position = 0, skipped = 0; position < shape->height.out;) {
+    const pad_run whole = pad_run_at(&shape->height, shape->mode, position);
+    const pad_run run = clip(whole, first, end, &skipped);
+    if (run.length > 0) {
+      job->loops->fold_rows(sums + (run.source - first) * job->fold.count * job->loops->sum_size,
+                            plane + (position + skipped) * row_bytes, &job->fold, run.length,
+                            run.step, false);
+      prefetch_edge(shape, plane + position * row_bytes, shape->height.out * row_bytes,
+                    whole.length * row_bytes);
+    }
+    position += whole.length;
+  }
+}
+
+/* For short rows that no pad crops. A turn is a batch of rows of one plane. */
 static bool sum_short_rows(const void *argument, void *state, int64_t quota) {
   (void)quota;
   const grad_job *job = argument;
+  const pad_shape *shape = &job->shape;
   const sum_loops *loops = job->loops;
   grad_lane *self = state;
   cursor *at = &self->at;
-  const int64_t alike = at->row.h < at->plain.first ? 1 : max64(at->plain.end - at->row.h, 1);
-  const int64_t rows = min64(min64(alike, job->batch), self->range.end - self->range.next);
-  const int64_t read = rows * job->fold.terms_in_row * loops->size;
+  const int64_t first = at->row.h;
+  const int64_t rows =
+      min64(min64(shape->height.in - first, job->batch), self->range.end - self->range.next);
+  const int64_t row_bytes = shape->width.out * shape->cell;
+  const bool is_plain = first >= at->plain.first && first + rows <= at->plain.end;
   sum_stage stage;
   char *sums = sums_reserve(loops, &self->out, &stage);
-  if (at->depth.count == 0 || at->height.count == 0) {
-    memset(sums, 0, (size_t)(rows * job->fold.count * loops->sum_size));
+  if (!is_plain || at->depth.count == 0) {
+    fill_bytes(sums, (pattern){{0}}, rows * job->fold.count * loops->sum_size);
   }
+  const int64_t own = min64(max64(first + shape->height.lead, 0), shape->height.out) * row_bytes;
   for (int64_t j = 0; j < at->depth.count; j++) {
-    for (int64_t k = 0; k < at->height.count; k++) {
-      const char *terms = cursor_terms(at, job, j, k);
-      loops->fold_rows(sums, terms, &job->fold, rows, j + k == 0);
-      /* A circular edge lies far from the stream of reads; the next plane's will too. */
-      const bool far = k > 0 && job->shape.mode == TENON_PAD_CIRCULAR;
-      prefetch(terms, far ? job->shape.height.out * read / rows : 2 * READ_AHEAD, read);
+    const char *plane = cursor_plane(at, job, j);
+    if (is_plain) {
+      loops->fold_rows(sums, plane + own, &job->fold, rows, 1, j == 0);
+    } else {
+      add_plane(job, sums, plane, first, first + rows);
     }
+    prefetch(plane + own, 2 * READ_AHEAD, rows * row_bytes);
   }
   sums_commit(loops, &self->out, &stage, rows * job->fold.count);
   at->row.h += rows - 1;
-  cursor_next(at, &job->shape);
+  cursor_next(at, shape);
   self->range.next += rows;
   return lane_goes_on(self->range.next < self->range.end, &self->out);
 }
@@ -176,29 +218,21 @@ typedef struct {
 /* Adds one row of out_grad to a tile. `terms` points at the tile's first number in cell 0. */
 static void add_row(const grad_job *job, char *sums, const char *terms, tile part) {
   const pad_shape *shape = &job->shape;
-  for (int64_t position = 0; position < shape->width.out;) {
-    const pad_run run = pad_run_at(&shape->width, shape->mode, position);
-    int64_t skip = 0;
-    int64_t stop = run.source >= part.first && run.source < part.end ? run.length : 0;
-    if (run.step) {
-      skip = max64(0, run.step > 0 ? part.first - run.source : run.source - part.end + 1);
-      stop = min64(run.length, run.step > 0 ? part.end - run.source : run.source - part.first + 1);
-    }
-    if (skip < stop) {
-      const int64_t cell = run.source + skip * run.step - part.first;
-      char *to = sums + cell * part.width * job->loops->sum_size;
-      const char *from = terms + (position + skip) * shape->cell;
-      if (shape->mode == TENON_PAD_CIRCULAR && run.length * shape->cell <= SINK_BATCH) {
-        /* This edge lies far from the stream of reads; the next row's will too. */
-        prefetch(from, shape->width.out * shape->cell, run.length * shape->cell);
-      }
+  for (int64_t position = 0, skipped = 0; position < shape->width.out;) {
+    const pad_run whole = pad_run_at(&shape->width, shape->mode, position);
+    const pad_run run = clip(whole, part.first, part.end, &skipped);
+    if (run.length > 0) {
+      char *to = sums + (run.source - part.first) * part.width * job->loops->sum_size;
+      const char *from = terms + (position + skipped) * shape->cell;
       if (run.step > 0) {
-        job->loops->add(to, from, (stop - skip) * part.width);
+        job->loops->add(to, from, run.length * part.width);
       } else {
-        job->loops->add_cells(to, run.step * part.width, from, job->width, stop - skip, part.width);
+        job->loops->add_cells(to, run.step * part.width, from, job->width, run.length, part.width);
       }
+      prefetch_edge(shape, terms + position * shape->cell, shape->width.out * shape->cell,
+                    whole.length * shape->cell);
     }
-    position += run.length;
+    position += whole.length;
   }
 }
 
@@ -224,7 +258,9 @@ static bool sum_tile(const void *argument, void *state, int64_t quota) {
   }
   for (int64_t j = 0; j < at->depth.count; j++) {
     for (int64_t k = 0; k < at->height.count; k++) {
-      const char *terms = cursor_terms(at, job, j, k) + self->number * loops->size;
+      const char *terms = cursor_plane(at, job, j) +
+                          reader_at(&at->height, k) * shape->width.out * shape->cell +
+                          self->number * loops->size;
       if (is_plain) {
         (j + k == 0 ? loops->start : loops->add)(sums, terms + middle, count);
       } else {

@@ -27,8 +27,10 @@ typedef struct {
   /* Adds `cells` cells of `width` numbers each; the steps between cells may have any sign. */
   void (*add_cells)(char *sums, int64_t sums_step, const char *terms, int64_t terms_step,
                     int64_t cells, int64_t width);
-  /* Folds consecutive rows, into sums that start from 0 if `fresh`. */
-  void (*fold_rows)(char *sums, const char *terms, const row_fold *fold, int64_t rows, bool fresh);
+  /* Folds consecutive rows into rows of sums that are `step` rows apart, and start from 0 if
+   * `fresh`. */
+  void (*fold_rows)(char *sums, const char *terms, const row_fold *fold, int64_t rows, int64_t step,
+                    bool fresh);
   void (*round)(char *to, const char *sums, int64_t count);
 } sum_loops;
 

@@ -30,23 +30,24 @@ static void TYPED(add_cells)(char *sums, int64_t sums_step, const char *terms, i
 }
 
 static void TYPED(fold_rows)(char *to, const char *from, const row_fold *fold, int64_t rows,
-                             bool fresh) {
+                             int64_t step, bool fresh) {
   SUM *sums = (SUM *)to;
   const ELEMENT *terms = (const ELEMENT *)from;
   const int64_t count = fold->count;
-  const int64_t step = fold->terms_in_row;
+  const int64_t terms_step = fold->terms_in_row;
+  const int64_t sums_step = step * count;
   const ELEMENT *middle = terms + fold->first;
-  for (int64_t k = 0; k < rows; k++) {
-    if (fresh) {
-      TYPED(add_as)(sums + k * count, middle + k * step, count, true);
-    } else {
-      TYPED(add)((char *)(sums + k * count), (const char *)(middle + k * step), count);
-    }
+  for (int64_t k = 0; fresh && k < rows; k++) {
+    TYPED(add_as)(sums + k * sums_step, middle + k * terms_step, count, true);
+  }
+  for (int64_t k = 0; !fresh && k < rows; k++) {
+    TYPED(add_as)(sums + k * sums_step, middle + k * terms_step, count, false);
   }
   for (int64_t i = 0; i < fold->pair_count; i++) {
-    const sum_pair pair = fold->pairs[i];
+    SUM *sum = sums + fold->pairs[i].sum;
+    const ELEMENT *term = terms + fold->pairs[i].term;
     for (int64_t k = 0; k < rows; k++) {
-      sums[k * count + pair.sum] += TYPED(widen)(terms[k * step + pair.term]);
+      sum[k * sums_step] += TYPED(widen)(term[k * terms_step]);
     }
   }
 }

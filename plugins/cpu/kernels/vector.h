@@ -23,6 +23,7 @@
 /* Precedes a loop whose iterations are independent, which the compiler is to vectorise. */
 #define PRAGMA(text) _Pragma(#text)
 #define VECTOR_LOOP PRAGMA(omp simd)
+#define VECTOR_LOOP_OF(lanes) PRAGMA(omp simd simdlen(lanes))
 #define VECTOR_REDUCE(operation, variable) PRAGMA(omp simd reduction(operation : variable))
 
 enum { LINE = 64 };
