@@ -74,6 +74,8 @@ void fill_few(char *to, pattern value, int64_t bytes);
 
 /* `bytes` is a whole number of elements. */
 INLINE void fill_bytes(char *to, pattern value, int64_t bytes) {
+  /* Hides a constant, for which GCC would use a string instruction that is slow to start. */
+  __asm__("" : "+r"(value.words[0]));
   const vec repeated = vec_of(value);
   if (bytes < VECTOR_BYTES) {
     fill_few(to, value, bytes);
