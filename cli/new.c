@@ -46,6 +46,15 @@ static bool add_files(output_folder *project, const char *name, problem *why) {
   return ok;
 }
 
+static void warn_if_taken(const char *name) {
+  tenon_runtime *runtime = start_runtime();
+  const tenon_finding *other = runtime ? find_backend(runtime, name) : NULL;
+  if (other) {
+    warn_user("%s has this name too, and only the first plugin of a name is used", other->path);
+  }
+  tenon_runtime_release(runtime);
+}
+
 static int create_project(const invocation *call) {
   const char *name = call->words[0];
   if (!is_valid_name(name)) {
@@ -70,6 +79,7 @@ static int create_project(const invocation *call) {
   printf("  make -C %s test\n", name);
   printf("  export TENON_PLUGIN_PATH=\"$PWD/%s\" TENON_BACKEND=%s\n", name, name);
   puts("  tenon devices");
+  warn_if_taken(name);
   return EXIT_SUCCESS;
 }
 

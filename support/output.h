@@ -15,8 +15,8 @@ typedef struct output_file {
   char temporary[PATH_MAX]; /* empty while the file has no name */
 } output_file;
 
-/* A link is followed. "-" is standard output; it, a pipe and a device are written directly. Opening
- * early is harmless, and finds a bad path before long work is done. */
+/* A link to a file is followed. "-" is standard output; it, a pipe and a device are written
+ * directly. Opening early is harmless, and finds a bad path before long work is done. */
 bool output_file_open(output_file *file, const char *path, problem *why);
 bool output_file_commit(output_file *file, problem *why);
 void output_file_discard(output_file *file);

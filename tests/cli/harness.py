@@ -49,6 +49,12 @@ def refusal(*words, code=1, **options):
     return done.stderr
 
 
+def users_environment():
+    """Without what the make that runs these tests passes down."""
+    passed_down = ("MAKEFLAGS", "MAKELEVEL", "CFLAGS", "LDFLAGS", "TENON")
+    return {name: value for name, value in os.environ.items() if name not in passed_down}
+
+
 def snapshot(folder="."):
     return {
         path: path.read_bytes() if path.is_file() and path.stat().st_size < 1 << 24 else None

@@ -8,16 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BUILD, ROOT, assert_same_bits, load, refusal, tenon
+from harness import BUILD, ROOT, assert_same_bits, load, refusal, tenon, users_environment
 
 TEMPLATE = (ROOT / "plugins" / "custom_device" / "plugin.c").read_text()
 
 
 def make(*words):
-    """As in a user's shell, where nothing is passed down from the make that runs these tests."""
-    passed_down = ("MAKEFLAGS", "MAKELEVEL", "CFLAGS", "LDFLAGS", "TENON")
-    env = {name: value for name, value in os.environ.items() if name not in passed_down}
-    return subprocess.run(["make", *words], env=env, capture_output=True, text=True)
+    return subprocess.run(["make", *words], env=users_environment(), capture_output=True, text=True)
 
 
 def test_a_new_plugin_runs_its_kernel_and_falls_back_for_the_rest():
@@ -77,6 +74,19 @@ def test_nothing_is_overwritten(create):
 @pytest.mark.parametrize("name", ["", "../up", "a/b", "a b", "9lives", 'a"b', "é", "a" * 64])
 def test_a_name_that_no_backend_can_have_is_refused(name):
     assert "must start with a letter" in refusal("new", name, code=2)
+
+
+def test_the_name_of_an_installed_backend_gets_a_warning():
+    assert tenon("new", "acme").stderr == ""
+    assert "libtenon_cpu.so has this name too" in tenon("new", "CPU").stderr
+
+
+def test_the_projects_readme_works_as_written():
+    tenon("new", "acme")
+    script = Path("acme/README.md").read_text().split("```sh")[1].split("```")[0]
+    env = {**users_environment(), "PATH": f"{BUILD}/bin:{os.environ['PATH']}"}
+    printed = subprocess.check_output(["sh", "-ec", script], cwd="acme", env=env, text=True)
+    assert "* acme:0" in printed and printed.endswith("[[1, 1, 1],\n [1, 1, 1]]\n")
 
 
 def test_running_out_of_room_leaves_no_project():

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, ROOT, tenon
+from harness import BUILD, ROOT, tenon, users_environment
 
 CXX_PLUGIN = BUILD / "tests" / "guide" / "libtenon_cxx.so"
 
@@ -28,9 +28,7 @@ def apply_diff(block):
 
 def run_transcript(block, exports):
     """Each command must succeed and print what is shown, in which ... stands for anything."""
-    passed_down = ("MAKEFLAGS", "MAKELEVEL", "LDFLAGS")
-    env = {name: value for name, value in os.environ.items() if name not in passed_down}
-    env["CFLAGS"] = "-O2 -Wall -Wextra -Werror"
+    env = {**users_environment(), "CFLAGS": "-O2 -Wall -Wextra -Werror"}
     for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, _, shown = step.partition("\n")
         script = "\n".join(["exec 2>&1", *exports, command])

@@ -108,6 +108,9 @@ static void assert_cpu_works(tenon_runtime *runtime) {
   tenon_tensor_release(tensor);
 }
 
+/* Present in a build with AddressSanitizer. The plugin's report covers the device's side. */
+__attribute__((weak)) int __lsan_do_recoverable_leak_check(void);
+
 /* The pool answers a failed allocation by trying again, so only then may a fault pass unseen. */
 static void sweep(const char *kind, bool may_be_absorbed) {
   int returned = 0, logged = 0, absorbed = 0;
@@ -136,8 +139,9 @@ static void sweep(const char *kind, bool may_be_absorbed) {
     cr_expect(failed || r.logged_errors || may_be_absorbed, "%s was never reported", fault);
     *(failed ? &returned : r.logged_errors ? &logged : &absorbed) += 1;
   }
-  printf("xpu_stub %s faults: %d (%d returned, %d logged where no call could fail, %d retried)\n",
+  printf("xpu_stub %s faults: %d (%d returned, %d logged where no call could fail, %d absorbed)\n",
          kind, returned + logged + absorbed, returned, logged, absorbed);
+  cr_assert(!__lsan_do_recoverable_leak_check || __lsan_do_recoverable_leak_check() == 0);
   cr_assert_geq(returned + absorbed, 5);
 }
 
