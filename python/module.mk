@@ -17,6 +17,8 @@ $(PACKAGE_DIR)/_native/.ready: $(wildcard abi/tenon/*.h core/include/tenon/*.h)
 	$(Q)ln -sfn ../../../bin $(@D)/bin && ln -sfn ../../../lib $(@D)/lib && touch $@
 
 PYTHON_FACTS := import sysconfig as s; print(s.get_path("include"), s.get_config_var("EXT_SUFFIX"), sep="\n")
+# A dry run, which the linter reads, writes no file.
+python_include = $(shell head -1 $($(1)_FACTS) 2>/dev/null || $(PYTHON) -c '$(PYTHON_FACTS)' | sed -n 1p)
 
 # $(call python_package,TARGET,INTERPRETER,WHAT MAKES THE INTERPRETER). The interpreter may not
 # exist until then, so its include folder and file suffix go through a file.
@@ -31,7 +33,7 @@ $$($(1)_FACTS): FORCE $(3)
 	  { echo "$(2) has no Python.h; Debian's is in python3-dev." >&2; exit 1; }
 	@if cmp -s $$@.new $$@; then rm $$@.new; else mv $$@.new $$@; fi
 
-$$($(1)_OBJECTS): INCLUDES += $(HOST_INCLUDES) -isystem '$$(shell head -1 $$($(1)_FACTS) 2>/dev/null)'
+$$($(1)_OBJECTS): INCLUDES += $(HOST_INCLUDES) -isystem '$$(call python_include,$(1))'
 $$($(1)_OBJECTS): $(BUILD)/obj/python/$(1)/%.o: python/src/%.c $$($(1)_FACTS) $(FLAGS_FILE)
 	$$(call say,CC,$$<)
 	$$(Q)$$(COMPILE_C) -o $$@ $$<

@@ -14,7 +14,6 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from . import ops
 from ._core import SelectedRows, Tensor, current_device, from_dlpack
 from ._core import version as __version__
 from ._errors import (
@@ -57,9 +56,12 @@ __all__ = [
     "synchronize",
 ]
 
-# Type checkers would take this to mean that any attribute exists.
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from . import ops
+else:
+    from ._ops import ops
 
+    # Type checkers would take this to mean that any attribute exists.
     def __getattr__(name: str) -> object:
         """Imports tenon.torch on demand, since only it needs PyTorch."""
         if name != "torch":

@@ -1,12 +1,21 @@
-"""Makes the callables of tenon.ops on first use."""
+"""Makes tenon.ops, and each of its callables on first use. Type checkers read ops.pyi instead."""
 
 from __future__ import annotations
 
 import sys
+from types import ModuleType
 
 from . import _core
 from ._errors import NotFoundError, UnknownOpError
 from ._plugins import left_out_notice
+
+ops = sys.modules["tenon.ops"] = ModuleType("tenon.ops")
+ops.__doc__ = """Every op, built in or defined by a plugin, as a function made from its schema.
+
+Arguments go in order or by name, and None takes the default. A tensor is a tenon.Tensor, a NumPy
+array or any DLPack producer. `out=` takes writable arrays for the results: a tuple for an op with
+several outputs, and a list, whose entries may be None, for a list output.
+"""
 
 
 def names() -> list[str]:
@@ -36,4 +45,7 @@ def find(name: str) -> object:
         __signature__=schema.signature(),
     )
     # Later look-ups find it in the module and never come here.
-    return vars(sys.modules["tenon.ops"]).setdefault(name, op)
+    return vars(ops).setdefault(name, op)
+
+
+vars(ops).update(__getattr__=find, __dir__=names)

@@ -196,6 +196,10 @@ def test_help_and_signature_come_from_the_schema():
     assert {"pad3d", "embedding"} <= set(dir(ops)) & set(ops.__all__)
 
 
+def test_ops_imports_as_a_module(run_python):
+    run_python("import tenon.ops; from tenon.ops import *; assert pad3d is tenon.ops.pad3d")
+
+
 def test_the_stubs_match_the_schemas():
     committed = Path("python/tenon/ops.pyi").read_text()
     assert committed == _schema.stub_file(), "run `make python-stubs`"
