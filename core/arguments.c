@@ -11,14 +11,6 @@ tn_text tn_operand_name(const tn_operand *operand) {
   return text;
 }
 
-tenon_status tn_check_runtime(const tn_call *call, const tn_operand *operand) {
-  if (operand->given->device->runtime != call->op->runtime) {
-    return tn_invalid("%s belongs to another runtime; bring it over with tenon_tensor_to",
-                      tn_operand_name(operand).chars);
-  }
-  return TENON_OK;
-}
-
 /* Gives the operand a stand-in on the CPU, unless it is plain there already. */
 static tenon_status bring_to_host(tn_call *call, tn_operand *operand) {
   tenon_device *cpu;
@@ -30,9 +22,9 @@ static tenon_status bring_to_host(tn_call *call, tn_operand *operand) {
   return TENON_OK;
 }
 
-static tenon_status bind_tensor(tn_call *call, const tn_param *param, int64_t position,
-                                const tenon_view **seat, tenon_tensor *tensor,
-                                tn_operand **out_operand) {
+static inline tenon_status bind_tensor(tn_call *call, const tn_param *param, int64_t position,
+                                       const tenon_view **seat, tenon_tensor *tensor,
+                                       tn_operand **out_operand) {
   TN_TRY(tn_operand_add(call, &call->inputs, param, position, seat, tensor, out_operand));
   tn_operand *operand = *out_operand;
   if (tensor && (param->spec.flags & TENON_PARAM_SHAPE_ONLY)) {
@@ -42,7 +34,7 @@ static tenon_status bind_tensor(tn_call *call, const tn_param *param, int64_t po
     return tn_invalid("%s is %s, but the op needs a tensor%s", tn_operand_name(operand).chars,
                       tensor ? "shape-only" : "NULL", tensor ? " with elements" : "");
   }
-  TN_TRY(tn_check_runtime(call, operand));
+  TN_TRY(tn_note_device(call, operand));
   return param->spec.flags & TENON_PARAM_HOST ? bring_to_host(call, operand) : TENON_OK;
 }
 

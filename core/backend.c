@@ -160,14 +160,14 @@ static tenon_status serve_started(tn_plugin *backend, const request *asked) {
   }
   tenon_device *device = find_open(backend, asked->index);
   tenon_status status = TENON_OK;
-  if (asked->info && device) {
+  if (asked->device && device) {
+    *asked->device = device;
+  } else if (asked->device) {
+    status = tn_device_open(backend, (int32_t)asked->index, asked->device);
+  } else if (asked->info && device) {
     *asked->info = device->info;
   } else if (asked->info) {
     status = tn_backend_describe(backend, (int32_t)asked->index, asked->info);
-  } else if (device) {
-    *asked->device = device;
-  } else {
-    status = tn_device_open(backend, (int32_t)asked->index, asked->device);
   }
   return status ? unavailable(backend, status, tenon_last_error()) : TENON_OK;
 }

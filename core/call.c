@@ -45,6 +45,7 @@ tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments, size_t
   call.inputs = (tn_operands){NULL, &call.inputs.first, 0};
   call.outputs = (tn_operands){NULL, &call.outputs.first, 0};
   call.scratch = NULL;
+  call.beyond_cpu = false;
   call.kernel = NULL;
   call.fallback_reason = NULL;
   call.arena = (tn_arena){call.arena_start, sizeof call.arena_start, NULL};

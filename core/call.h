@@ -48,6 +48,7 @@ typedef struct tn_call {
   tn_operand *input_of[TENON_MAX_ARGUMENTS]; /* set for tensor arguments only */
   tn_operand *output_of[TENON_MAX_OUTPUTS];  /* the first of each output's operands */
   tn_scratch *scratch;
+  bool beyond_cpu; /* some given tensor is on another device */
 
   tenon_device *device;     /* where new outputs end up */
   tenon_stream *stream;     /* on that device */
@@ -93,8 +94,18 @@ static inline bool tn_operand_is_on_device(const tn_operand *operand) {
 
 /* Such as "x" or "x[3]". */
 tn_text tn_operand_name(const tn_operand *operand);
+
+/* Takes note of the device of an operand's given tensor. */
+static inline tenon_status tn_note_device(tn_call *call, const tn_operand *operand) {
+  const tenon_device *device = operand->given->device;
+  call->beyond_cpu |= !device->is_cpu;
+  return device->runtime == call->op->runtime
+             ? TENON_OK
+             : tn_invalid("%s belongs to another runtime; bring it over with tenon_tensor_to",
+                          tn_operand_name(operand).chars);
+}
+
 tenon_status tn_bind_arguments(tn_call *call, const tenon_value *values, size_t count);
-tenon_status tn_check_runtime(const tn_call *call, const tn_operand *operand);
 /* Checks the op's indices here, if it has any. */
 tenon_status tn_check_call_indices(tn_call *call);
 

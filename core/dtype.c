@@ -22,6 +22,7 @@ static const struct {
 };
 
 int tn_dtype_index(tenon_dtype dtype) {
+#pragma GCC unroll 16
   for (int i = 0; i < TN_DTYPE_COUNT; i++) {
     if (dtypes[i].dtype == dtype) {
       return i;

@@ -7,11 +7,16 @@ CORE_OBJECTS := $(call objects,$(wildcard core/*.c core/ops/*.c))
 TRIAL_OBJECTS := $(call objects,core/trial/main.c)
 $(CORE_OBJECTS) $(TRIAL_OBJECTS): INCLUDES += $(HOST_INCLUDES) -Icore
 
+# A call passes through a dozen small files, so inlining across them takes much of its cost away.
+# Other compilers need a linker plugin for that, which may not be installed.
+CORE_LTO := $(if $(findstring Free Software,$(shell $(CC) --version 2>/dev/null)),-flto=auto)
+$(CORE_OBJECTS): EXTRA_CFLAGS += $(CORE_LTO)
+
 # nodelete: thread destructors and fork handlers point into the library for the life of the process.
 $(LIBTENON_FILE): $(CORE_OBJECTS)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) -shared $(NO_UNDEFINED) -Wl,-soname,$(SONAME) -Wl,-z,nodelete \
+	$(Q)$(LINK) $(CORE_LTO) -shared $(NO_UNDEFINED) -Wl,-soname,$(SONAME) -Wl,-z,nodelete \
 	  -Wl,-Bsymbolic-functions -o $@ $^ -ldl -lm
 
 $(LIBTENON): $(LIBTENON_FILE)
@@ -21,4 +26,4 @@ $(LIBTENON): $(LIBTENON_FILE)
 $(TRIAL): $(TRIAL_OBJECTS) $(CORE_OBJECTS)
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(LINK) -o $@ $^ -ldl -lm
+	$(Q)$(LINK) $(CORE_LTO) -o $@ $^ -ldl -lm

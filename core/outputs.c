@@ -17,7 +17,7 @@ static tenon_status infer(tn_call *call) {
                 : TENON_OK;
 }
 
-static bool matches(const tenon_tensor *tensor, const tenon_output_shape *shape) {
+static inline bool matches(const tenon_tensor *tensor, const tenon_output_shape *shape) {
   return tensor->view.dtype == shape->dtype &&
          tn_has_shape(&tensor->view, shape->rank, shape->shape);
 }
@@ -42,7 +42,7 @@ static tenon_status add_output(tn_call *call, int32_t index, int64_t position,
   if (!given->dense || given->read_only || !given->storage) {
     TN_TRY(tn_check_writable(tn_operand_name(operand).chars, given));
   }
-  return tn_check_runtime(call, operand);
+  return tn_note_device(call, operand);
 }
 
 /* Makes a new output a view of its argument, and from then on treats it as supplied. */
@@ -196,6 +196,17 @@ static tenon_tensor *result_of(const tn_operand *operand) {
   return operand->given ? operand->given : operand->own;
 }
 
+static tenon_status make_list(const tn_operand *operand, int64_t count, tenon_list *list) {
+  *list = (tenon_list){malloc((size_t)(count + 1) * sizeof(tenon_tensor *)), count};
+  if (!list->items) {
+    return tn_no_memory();
+  }
+  for (int64_t i = 0; i < count; i++, operand = operand->next) {
+    list->items[i] = tenon_tensor_retain(operand->own);
+  }
+  return TENON_OK;
+}
+
 /* The output as a new value, whether or not the caller supplied one. */
 static tenon_status make_value(const tn_call *call, int32_t index, tenon_value *value) {
   const tn_operand *operand = call->output_of[index];
@@ -208,13 +219,7 @@ static tenon_status make_value(const tn_call *call, int32_t index, tenon_value *
                                       result_of(operand), &value->as.rows));
   } else {
     const int64_t count = call->out[index].as.list.count;
-    value->as.list = (tenon_list){malloc((size_t)(count + 1) * sizeof(tenon_tensor *)), count};
-    if (!value->as.list.items) {
-      return tn_no_memory();
-    }
-    for (int64_t i = 0; i < count; i++, operand = operand->next) {
-      value->as.list.items[i] = tenon_tensor_retain(operand->own);
-    }
+    TN_TRY(make_list(operand, count, &value->as.list));
   }
   value->kind = kind;
   return TENON_OK;
@@ -236,13 +241,8 @@ static bool needs_value(const tn_call *call, int32_t index) {
                                      (call->shapes[index].rows || !call->output_of[index]->given));
 }
 
-tenon_status tn_deliver_outputs(tn_call *call) {
-  for (tn_operand *operand = call->outputs.first; operand; operand = operand->next) {
-    if (operand->own) {
-      TN_TRY(return_to_place(call, operand));
-    }
-  }
-  /* Everything that can fail comes before the first change to the caller's values. */
+/* Everything that can fail comes before the first change to the caller's values. */
+static tenon_status hand_over(tn_call *call) {
   const int32_t count = call->op->schema.output_count;
   tenon_value made[TENON_MAX_OUTPUTS];
   tenon_status status = TENON_OK;
@@ -255,12 +255,26 @@ tenon_status tn_deliver_outputs(tn_call *call) {
   for (int32_t i = 0; i < count; i++) {
     if (status == TENON_OK && call->results[i].kind == TENON_KIND_NONE) {
       call->results[i] = made[i];
-    } else if (made[i].kind != TENON_KIND_NONE) {
-      if (status == TENON_OK) {
-        swap_contents(call->results[i].as.rows, made[i].as.rows);
-      }
-      tenon_value_release(&made[i]);
+      continue;
     }
+    if (status == TENON_OK && made[i].kind == TENON_KIND_SELECTED_ROWS) {
+      swap_contents(call->results[i].as.rows, made[i].as.rows);
+    }
+    tenon_value_release(&made[i]);
   }
   return status;
+}
+
+tenon_status tn_deliver_outputs(tn_call *call) {
+  for (tn_operand *operand = call->outputs.first; operand; operand = operand->next) {
+    if (operand->own) {
+      TN_TRY(return_to_place(call, operand));
+    }
+  }
+  for (int32_t i = 0; i < call->op->schema.output_count; i++) {
+    if (needs_value(call, i)) {
+      return hand_over(call);
+    }
+  }
+  return TENON_OK;
 }

@@ -21,8 +21,10 @@ static tenon_status find_holder(const tn_operands *list, const tn_operand **hold
 
 tenon_status tn_choose_device(tn_call *call) {
   const tn_operand *holder = NULL;
-  TN_TRY(find_holder(&call->inputs, &holder));
-  TN_TRY(find_holder(&call->outputs, &holder));
+  if (call->beyond_cpu) {
+    TN_TRY(find_holder(&call->inputs, &holder));
+    TN_TRY(find_holder(&call->outputs, &holder));
+  }
   tenon_stream *stream = call->options.stream;
   tenon_device *device = call->options.device ? call->options.device
                          : stream             ? stream->device

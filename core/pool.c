@@ -72,21 +72,22 @@ static void destroy(tn_storage *storage) {
   free(storage);
 }
 
+static tn_storage *take_oldest(tn_pool *pool, uint64_t bytes_to_keep) {
+  tn_lists_lock();
+  tn_storage *block = pool->stats.cached_bytes > bytes_to_keep ? pool->all.oldest : NULL;
+  if (block) {
+    /* The analyser cannot tell that the block freed before this one was unlinked. */
+    uncache(pool, block); // NOLINT(clang-analyzer-unix.Malloc)
+  }
+  tn_lists_unlock();
+  return block;
+}
+
 /* Frees the oldest blocks until the cache holds at most `bytes`. */
 static void shrink(tenon_device *device, uint64_t bytes) {
   tn_pool *pool = &device->pool;
-  tn_storage *freed = NULL;
-  tn_lists_lock();
-  while (pool->stats.cached_bytes > bytes && pool->all.oldest) {
-    tn_storage *block = pool->all.oldest;
-    uncache(pool, block);
-    block->older[ALL] = freed;
-    freed = block;
-  }
-  tn_lists_unlock();
-  for (tn_storage *next; freed; freed = next) {
-    next = freed->older[ALL];
-    destroy(freed);
+  for (tn_storage *block; (block = take_oldest(pool, bytes));) {
+    destroy(block);
   }
 }
 

@@ -26,7 +26,8 @@ static unsigned long long file_digest(const char *path) {
   const uint64_t facts[] = {file.st_dev,         file.st_ino,          file.st_size,
                             file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
                             file.st_ctim.tv_nsec};
-  return digest(digest_start, facts, sizeof facts);
+  unsigned char bytes[sizeof facts];
+  return digest(digest_start, memcpy(bytes, facts, sizeof facts), sizeof bytes);
 }
 
 static tn_text heading(const tn_trial_record *record, tn_trial_verdict verdict) {

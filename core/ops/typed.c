@@ -13,18 +13,17 @@
 /* Calls `op` with the array `in`. The rest are the caller's pointers, one for each output. */
 #define CALL(op, ...) call(runtime, TN_OP_##op, in, TN_COUNT(in), (void *[2]){__VA_ARGS__}, options)
 
-static tenon_value supplied(int32_t kind, void *place) {
-  tenon_value value = {.kind = kind};
+static void read_place(int32_t kind, void *place, tenon_value *value) {
   bool present;
   if (kind == TENON_KIND_TENSOR) {
-    present = (value.as.tensor = *(tenon_tensor **)place);
+    present = (value->as.tensor = *(tenon_tensor **)place);
   } else if (kind == TENON_KIND_SELECTED_ROWS) {
-    present = (value.as.rows = *(tenon_selected_rows **)place);
+    present = (value->as.rows = *(tenon_selected_rows **)place);
   } else {
-    present = (value.as.list = *(tenon_list *)place).items;
+    present = (value->as.list = *(tenon_list *)place).items;
   }
-  value.kind = present ? kind : TENON_KIND_NONE;
-  return value;
+  value->kind = present ? kind : TENON_KIND_NONE;
+  value->reserved = 0;
 }
 
 static tenon_status call(tenon_runtime *runtime, size_t index, const tenon_value *in, size_t count,
@@ -40,7 +39,7 @@ static tenon_status call(tenon_runtime *runtime, size_t index, const tenon_value
       return tn_invalid("%s: %s is NULL, but it must point to an output, or to NULL for a new one",
                         op->schema.name, op->outputs[i].spec.name);
     }
-    out[i] = supplied(op->outputs[i].spec.kind, places[i]);
+    read_place(op->outputs[i].spec.kind, places[i], &out[i]);
   }
   TN_TRY(tenon_call(op, in, count, out, outputs, options));
   for (size_t i = 0; i < outputs; i++) {

@@ -80,7 +80,7 @@ Test(discovery, files_that_are_no_plugins_are_reported) {
 
 static long loads_so_far(void) {
   struct stat file;
-  return stat(getenv("ODD_COUNT_FILE"), &file) == 0 ? (long)file.st_size : 0;
+  return stat(text("%s/count", scratch_folder()), &file) == 0 ? (long)file.st_size : 0;
 }
 
 static void count_loads(void) {
