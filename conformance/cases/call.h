@@ -119,6 +119,12 @@ static inline tenon_dtype kit_index_dtype(const kit_case *test) {
   return test->index32 ? TENON_INT32 : TENON_INT64;
 }
 
+/* The shape that the tensor has on the device. */
+static inline void kit_tiled_shape(const kit_tensor *tensor, int64_t *shape) {
+  memcpy(shape, tensor->shape, sizeof tensor->shape);
+  shape[0] *= tensor->tiles;
+}
+
 static inline int64_t kit_tensor_bytes(const kit_tensor *tensor) {
   return tensor->count * (int64_t)tenon_dtype_size(tensor->dtype);
 }

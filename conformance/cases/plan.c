@@ -91,10 +91,12 @@ void kit_add_common(kit_plan *plan, kit_case *(*add)(kit_plan *plan, int64_t mos
   add(plan, 100)->stream = 1;
   add(plan, 20000)->stream = 1;
   kit_family(plan, "threads");
-  kit_case *test = add(plan, 8000);
-  test->threads = 3;
-  test->stream = 1;
-  test->repeats = plan->leads ? 40 : 4;
+  for (int i = 0; i <= plan->leads; i++) {
+    kit_case *test = add(plan, i ? 100000 : 8000);
+    test->threads = 2 + i;
+    test->stream = 1;
+    test->repeats = plan->leads ? 20 : 2;
+  }
   kit_family(plan, "devices");
   for (int device = 1; device < plan->device_count; device++) {
     add(plan, 300)->device = device;

@@ -132,12 +132,16 @@ static void write_failure(FILE *out, const kit_failure *failure) {
   kit_detail detail;
   for (int i = 0; kit_failure_detail(failure, i, &detail); i++) {
     if (detail.text) {
-      fprintf(out, "  %s:%s", detail.label, strchr(detail.text, '\n') ? "\n" : " ");
-      if (detail.text == failure->replay) {
+      const bool is_block = detail.text == failure->output;
+      fprintf(out, "  %s:%s", detail.label, is_block ? "\n" : " ");
+      if (is_block) {
+        text_terminal_lines(out, "    | ", detail.text);
+      } else if (detail.text == failure->replay) {
         /* It is already safe to show, and must stay exact. */
         fprintf(out, "%s\n", detail.text);
       } else {
-        text_terminal_lines(out, strchr(detail.text, '\n') ? "    | " : "", detail.text);
+        text_terminal(out, detail.text);
+        fputc('\n', out);
       }
     }
   }

@@ -4,7 +4,7 @@
 #include <tenon/tenon.h>
 
 #include "../ops/ops.h"
-#include "../worker/region.h"
+
 #include "support/npy.h"
 #include "support/output.h"
 

@@ -37,7 +37,9 @@ static bool fails_afresh(search *best, kit_case test) {
 
 /* A smaller tensor has other data, which may happen to miss the fault, so try a few seeds. */
 static bool try_case(search *best, kit_case test, int seeds) {
-  for (int i = 0; i < (best->is_rare ? 1 : seeds) && kit_seconds() < best->deadline; i++) {
+  const bool is_tiny = kit_span(test.shape, 0, test.rank) * kit_max(test.tiles, 1) <= 16;
+  seeds = best->is_rare ? 1 : is_tiny ? 8 * seeds - 7 : seeds;
+  for (int i = 0; i < seeds && kit_seconds() < best->deadline; i++) {
     test.seed = i ? i : test.seed;
     if (fails(best, &test)) {
       return true;
@@ -81,14 +83,35 @@ static bool drop_axis(search *best, int32_t axis) {
          try_case(best, test, 1);
 }
 
+/* Keeps the size, and puts it all on the first axis. */
+static bool fold(search *best) {
+  kit_case test = best->job.test;
+  if (test.tiles > 1) {
+    test.shape[0] *= test.tiles;
+    test.tiles = 0;
+  } else if (test.rank > 1) {
+    test.shape[0] = kit_span(test.shape, 0, test.rank);
+    memset(test.shape + 1, 0, sizeof test.shape - sizeof *test.shape);
+    test.rank = 1;
+    test.axis = test.stop_axis = 0;
+  } else {
+    return false;
+  }
+  return test.shape[0] < 1 << 22 && try_case(best, test, 1);
+}
+
 static bool shrink_once(search *best) {
   const kit_case *test = &best->job.test;
   bool changed = false;
   for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
-    const bool is_seed = field->offset == offsetof(kit_case, seed);
-    if (!is_seed && !(best->is_rare && field->offset == offsetof(kit_case, repeats))) {
+    const bool is_data =
+        field->offset == offsetof(kit_case, seed) || field->offset == offsetof(kit_case, data);
+    if (!is_data && !(best->is_rare && field->offset == offsetof(kit_case, repeats))) {
       changed |= shrink_number(best, field->offset, 0, !field->words, 1);
     }
+  }
+  while (fold(best)) {
+    changed = true;
   }
   /* Threads meet less often in smaller calls. */
   for (int32_t axis = test->rank - 1; test->threads <= 1 && axis >= 0; axis--) {
@@ -112,6 +135,8 @@ static void shrink_fully(search *best, double seconds) {
   best->deadline = kit_seconds() + seconds;
   while (shrink_once(best)) {
   }
+  /* Plainer data comes last, since a fault may need more of it to show. */
+  shrink_number(best, offsetof(kit_case, data), 0, false, 1);
   shrink_number(best, offsetof(kit_case, seed), 0, false, 1);
   child->timeout = timeout;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "../cases/machine.h"
@@ -19,12 +20,20 @@ typedef struct place {
   tenon_stream *stream;
 } place;
 
+/* Where the threads of a case wait for each other, so that their kernels run at the same time. */
+typedef struct meeting {
+  _Atomic int64_t arrivals;
+  _Atomic bool is_over; /* one of them has finished */
+} meeting;
+
 typedef struct execution {
+  meeting *others;
+  int64_t meetings;
   const kit_job *job;
   kit_case test;
   kit_call call;
   kit_binding binding;
-  place usual, other; /* the second has another thread count, if it is set */
+  place usual, other; /* the second is tuned otherwise, if it is set */
   const place *current;
   kit_run run;
   kit_verdict verdict;
@@ -32,10 +41,10 @@ typedef struct execution {
   char why[1024]; /* of the last status other than TENON_OK */
 } execution;
 
-static bool open_place(execution *work, bool other_thread_count, place *at) {
+static bool open_place(execution *work, bool other_tuning, place *at) {
   const kit_job *job = work->job;
   kit_verdict *verdict = &work->verdict;
-  at->runtime = kit_runtime(&job->target, other_thread_count, verdict);
+  at->runtime = kit_runtime(&job->target, other_tuning, verdict);
   at->device = at->runtime
                    ? kit_device(at->runtime, &job->target, job->backend, work->test.device, verdict)
                    : NULL;
@@ -138,6 +147,14 @@ static bool judge(execution *work, tenon_status status, bool has_bad_index) {
 
 static bool launch_again(void *work) { return launch(work, 1) == TENON_OK; }
 
+static void meet(execution *work) {
+  const int64_t everyone = ++work->meetings * work->test.threads;
+  work->others->arrivals++;
+  while (work->others->arrivals < everyone && !work->others->is_over) {
+    sched_yield();
+  }
+}
+
 static bool run_once(execution *work, bool has_bad_index, bool soak) {
   kit_binding *binding = &work->binding;
   kit_verdict *verdict = &work->verdict;
@@ -156,8 +173,10 @@ static bool run_once(execution *work, bool has_bad_index, bool soak) {
     kit_record_failure(verdict, "error", "placing the tensors: %s", tenon_last_error());
   } else {
     dirty_new_memory(alone && binding->bytes < MIB / 4);
-    /* Several launches in a row keep the threads in their kernels at the same time. */
-    status = launch(work, alone || work->test.in_place || has_bad_index ? 1 : 8);
+    meet(work);
+    /* Launches back to back, in unlike numbers, let one thread's last overlap another's first. */
+    const bool once = alone || work->test.in_place || has_bad_index;
+    status = launch(work, once ? 1 : 1 + (int)((work->test.seed + work->run.number) % 4));
     dirty_new_memory(false);
     right = judge(work, status, has_bad_index) && verdict->outcome != KIT_FAILED;
   }
@@ -178,7 +197,9 @@ static void note_conditions(execution *work) {
     const bool other = work->current == &work->other;
     snprintf(verdict->message + used, sizeof verdict->message - used, " (in run %" PRId64 "%s%s%s)",
              run->number + 1, run->shifted ? ", at other offsets" : "",
-             other ? ", with TENON_NUM_THREADS=" : "", other ? kit_other_thread_count() : "");
+             other ? ", with TENON_CPU_CACHE_BYTES=" KIT_OTHER_CACHE_BYTES " TENON_NUM_THREADS="
+                   : "",
+             other ? kit_other_thread_count() : "");
   }
 }
 
@@ -208,6 +229,7 @@ static void *run_all(void *argument) {
     }
     digest = number ? digest : run->digest;
   }
+  work->others->is_over = true;
   note_conditions(work);
   return NULL;
 }
@@ -238,7 +260,7 @@ static bool prepare(execution *work) {
   verdict->launched = kit_call_launches(&work->call);
   const bool may_use_threads =
       tenon_device_backend(work->usual.device)->device_class == TENON_CLASS_CPU &&
-      work->binding.bytes >= MIB / 8 && work->test.threads <= 1;
+      work->binding.bytes > 2048 && work->test.threads <= 1;
   return !may_use_threads || open_place(work, true, &work->other);
 }
 
@@ -246,10 +268,12 @@ void kit_execute(const kit_job *job, kit_verdict *verdict) {
   static execution all[KIT_MAX_THREADS];
   pthread_t threads[KIT_MAX_THREADS];
   const int count = (int)kit_max(job->test.threads, 1);
+  meeting others = {0};
   bool ready = true;
   for (int i = 0; i < count; i++) {
     memset(&all[i], 0, sizeof all[i]);
     all[i].job = job;
+    all[i].others = &others;
     all[i].test = job->test;
     all[i].test.seed ^= i;
     ready = ready && prepare(&all[i]);
@@ -264,6 +288,7 @@ void kit_execute(const kit_job *job, kit_verdict *verdict) {
   } else if (ready) {
     kit_record_outcome(&all[0].verdict, KIT_SKIPPED, "the host could not start a thread");
   }
+  others.is_over = true;
   for (int i = 1; i < started; i++) {
     pthread_join(threads[i], NULL);
   }

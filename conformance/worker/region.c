@@ -6,11 +6,6 @@
 
 enum { LEADING_GUARD = 512, TRAILING_GUARD = 4096, GAP = 0xee };
 
-void kit_tiled_shape(const kit_tensor *tensor, int64_t *shape) {
-  memcpy(shape, tensor->shape, sizeof tensor->shape);
-  shape[0] *= tensor->tiles;
-}
-
 static void choose_strides(kit_piece *piece, bool variant) {
   const kit_tensor *tensor = piece->tensor;
   const int layout = tensor->layout;
@@ -119,8 +114,9 @@ static int64_t lay_out(kit_region *region, const kit_run *run) {
     at += region->pieces[i].length;
   }
   region->length = at + (edge == KIT_EDGE_END ? 0 : TRAILING_GUARD / size);
-  /* An input's guards are NaNs, bad indices and huge numbers, and are never an output's poison. */
-  static const uint8_t guards[2][2] = {{0xff, 0x7b}, {0xa5, 0x5a}};
+  /* An input's guards read as NaNs, bad indices and huge numbers. An output's poison is large and
+   * of either sign, so that it shows in a sum, a maximum or a minimum. */
+  static const uint8_t guards[2][2] = {{0xff, 0x7b}, {0xda, 0x65}};
   region->guard = guards[is_output][run->number % 2];
   return is_output ? KIT_EDGE_NONE : edge;
 }

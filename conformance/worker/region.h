@@ -70,7 +70,4 @@ static inline int64_t kit_region_element_size(const kit_region *region) {
   return (int64_t)tenon_dtype_size(region->pieces->tensor->dtype);
 }
 
-/* The shape that the tensor has on the device. */
-void kit_tiled_shape(const kit_tensor *tensor, int64_t *shape);
-
 #endif

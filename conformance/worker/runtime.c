@@ -13,9 +13,8 @@ const char *kit_other_thread_count(void) {
   return usual && strcmp(usual, "3") == 0 ? "1" : "3";
 }
 
-tenon_runtime *kit_runtime(const kit_target *target, bool other_thread_count,
-                           kit_verdict *verdict) {
-  tenon_runtime **runtime = &runtimes[other_thread_count];
+tenon_runtime *kit_runtime(const kit_target *target, bool other_tuning, kit_verdict *verdict) {
+  tenon_runtime **runtime = &runtimes[other_tuning];
   if (*runtime) {
     return *runtime;
   }
@@ -25,8 +24,9 @@ tenon_runtime *kit_runtime(const kit_target *target, bool other_thread_count,
       tenon_config_set(config, "TENON_BACKEND", NULL) ||
       tenon_config_set(config, "TENON_TRACE", NULL) ||
       tenon_config_set(config, "TENON_POOL_LIMIT", "0") ||
-      (other_thread_count &&
-       tenon_config_set(config, "TENON_NUM_THREADS", kit_other_thread_count())) ||
+      (other_tuning &&
+       (tenon_config_set(config, "TENON_NUM_THREADS", kit_other_thread_count()) ||
+        tenon_config_set(config, "TENON_CPU_CACHE_BYTES", KIT_OTHER_CACHE_BYTES))) ||
       (!target->name[0] && tenon_config_add_plugin(config, target->path)) ||
       tenon_runtime_create(config, runtime)) {
     kit_record_failure(verdict, "load", "%s", tenon_last_error());

@@ -6,10 +6,12 @@
 
 #include "job.h"
 
-/* Kept from job to job. A CPU must give the same bits at any thread count, so there is a second
- * runtime with another. NULL after a failure, which the verdict has. */
-tenon_runtime *kit_runtime(const kit_target *target, bool other_thread_count, kit_verdict *verdict);
+/* Kept from job to job. A CPU must give the same bits however it is tuned, so there is a second
+ * runtime, with another thread count and with a cache size that sends small tensors down the paths
+ * meant for large ones. NULL after a failure, which the verdict has. */
+tenon_runtime *kit_runtime(const kit_target *target, bool other_tuning, kit_verdict *verdict);
 const char *kit_other_thread_count(void);
+#define KIT_OTHER_CACHE_BYTES "2048"
 void kit_release_runtimes(void);
 
 /* Opens the device `step` places on from the target's. */

@@ -1,0 +1,166 @@
+#include <criterion/criterion.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <tenon/tenon.h>
+
+#include "conformance/cases/sums.h"
+#include "conformance/ops/ops.h"
+
+Test(elements, every_16_bit_float_survives_a_round_trip_and_ties_go_to_even) {
+  const tenon_dtype dtypes[] = {TENON_FLOAT16, TENON_BFLOAT16};
+  for (int i = 0; i < 2; i++) {
+    const kit_format format = kit_format_of(dtypes[i]);
+    int wrong = 0;
+    for (uint64_t bits = 0; bits + 1 < kit_infinity(&format); bits++) {
+      const long double value = kit_to_double(&format, bits);
+      const long double tie = (value + kit_to_double(&format, bits + 1)) / 2;
+      wrong += kit_round(&format, value) != bits;
+      wrong += kit_round(&format, -value) != (bits | 0x8000);
+      wrong += kit_round(&format, tie) != bits + bits % 2;
+      wrong += kit_round(&format, nextafterl(tie, 0)) != bits;
+      wrong += kit_round(&format, nextafterl(tie, INFINITY)) != bits + 1;
+    }
+    cr_assert_eq(wrong, 0);
+  }
+  const kit_format half = kit_format_of(TENON_FLOAT16);
+  cr_assert_eq(kit_to_double(&half, 0x7bff), 65504);
+  cr_assert_eq(kit_to_double(&half, 1), 0x1p-24);
+  cr_assert_eq(kit_round(&half, 65519), 0x7bff);
+  cr_assert_eq(kit_round(&half, 65520), 0x7c00);
+}
+
+Test(elements, rounding_to_float32_agrees_with_the_hardware) {
+  const kit_format format = kit_format_of(TENON_FLOAT32);
+  kit_random random = {1};
+  int wrong = 0;
+  for (int i = 0; i < 200000; i++) {
+    const long double value =
+        ldexpl((int64_t)kit_random_next(&random), (int)kit_between(&random, -220, 70));
+    wrong += kit_to_double(&format, kit_round(&format, value)) != (float)value;
+  }
+  cr_assert_eq(wrong, 0);
+}
+
+static void build(kit_call *call, kit_case *test, const char *text) {
+  problem why;
+  cr_assert(kit_case_parse(text, test, &why), "%s", why.text);
+  kit_build_call(call, test);
+  cr_assert(kit_ready(call), "%s", text);
+}
+
+Test(reference, a_nan_sticks_and_keeps_its_index) {
+  kit_case test;
+  kit_call call;
+  build(&call, &test, "cummax float32 shape=5 data=one-nan");
+  const float *out = call.out[0].tensors->data;
+  cr_assert(out[0] == 1 && out[1] == 3 && isnan(out[2]) && isnan(out[3]) && isnan(out[4]));
+  cr_assert_arr_eq(call.out[1].tensors->data, ((int64_t[]){0, 1, 2, 2, 2}), 5 * sizeof(int64_t));
+  kit_call_release(&call);
+}
+
+Test(reference, circular_padding_wraps_before_it_crops) {
+  kit_case test;
+  kit_call call;
+  build(&call, &test, "pad3d int8 shape=1,1,1,1,4 paddings=-1,1,0,0,0,0 mode=circular");
+  cr_assert_arr_eq(call.out[0].tensors->data, ((int8_t[]){2, 3, 4, 1}), 4);
+  kit_call_release(&call);
+}
+
+static uint64_t bits_of(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+Test(sums, any_order_is_accepted_and_a_lost_term_is_not) {
+  kit_case test;
+  kit_call call;
+  build(&call, &test, "cummax_grad float32 shape=60 data=noise index=first");
+  const float *terms = call.in[2].tensors->data;
+  const kit_tensor *sum = call.out[0].tensors;
+  for (int lanes = 1; lanes <= 16; lanes++) {
+    float partial[16] = {0}, total = 0;
+    for (int i = 0; i < 60; i++) {
+      partial[i % lanes] += terms[i];
+    }
+    for (int i = 0; i < lanes; i++) {
+      total += partial[i];
+    }
+    cr_assert(kit_accepts(sum, 0, bits_of(total)));
+    cr_assert_not(kit_accepts(sum, 0, bits_of(total - terms[lanes])));
+  }
+  cr_assert_not(kit_accepts(sum, 0, bits_of(NAN)));
+  cr_assert_not(kit_accepts(sum, 1, bits_of(-0.0F)));
+  kit_call_release(&call);
+}
+
+Test(sums, a_sum_that_no_order_rounds_must_be_exact) {
+  kit_case test;
+  kit_call call;
+  build(&call, &test, "cummax_grad float32 shape=5000 data=ones index=first");
+  cr_assert(kit_accepts(call.out[0].tensors, 0, bits_of(5000)));
+  cr_assert_not(kit_accepts(call.out[0].tensors, 0, bits_of(5000) + 1));
+  kit_call_release(&call);
+}
+
+static kit_plan plan_of(const char *op, tenon_dtype dtype, uint64_t seed) {
+  kit_plan plan = {op, dtype, seed, .device_count = 2};
+  kit_make_plan(&plan);
+  return plan;
+}
+
+Test(plans, every_case_reads_back_from_its_text_and_has_a_meaning) {
+  for (int64_t i = 0; kit_op_at(i); i++) {
+    const kit_plan plan = plan_of(kit_op_at(i)->name, TENON_FLOAT16, 0);
+    cr_assert_gt(plan.count, 80);
+    for (int64_t j = 0; j < plan.count; j++) {
+      kit_case test;
+      kit_call call;
+      build(&call, &test, kit_case_format(&plan.cases[j].test).text);
+      cr_assert_arr_eq(&test, &plan.cases[j].test, sizeof test);
+      kit_call_release(&call);
+    }
+    free(plan.cases);
+  }
+}
+
+Test(plans, the_seed_changes_only_the_random_family) {
+  const kit_plan a = plan_of("stack", TENON_INT8, 0), b = plan_of("stack", TENON_INT8, 1);
+  cr_assert_eq(a.count, b.count);
+  for (int64_t i = 0; i < a.count; i++) {
+    const bool same =
+        strcmp(kit_case_format(&a.cases[i].test).text, kit_case_format(&b.cases[i].test).text) == 0;
+    cr_assert_eq(same, strcmp(a.cases[i].family, "random") != 0);
+  }
+  free(a.cases);
+  free(b.cases);
+}
+
+/* The shrinker and --case reach combinations that no plan has. */
+Test(plans, any_mix_of_fields_builds_or_is_refused) {
+  kit_random random = {7};
+  int built = 0;
+  for (int i = 0; i < 60000; i++) {
+    kit_case test = {.dtype = tenon_dtype_at((size_t)kit_below(&random, 14))};
+    snprintf(test.op, sizeof test.op, "%s", kit_op_at(kit_below(&random, 17))->name);
+    test.rank = (int32_t)kit_below(&random, TENON_MAX_RANK + 1);
+    for (int axis = 0; axis < test.rank; axis++) {
+      test.shape[axis] = kit_below(&random, 12) ? kit_between(&random, 1, 2) : 0;
+    }
+    for (int k = 0; k < 6; k++) {
+      const kit_field *field = &kit_fields[kit_below(&random, kit_field_count)];
+      *kit_case_field(&test, field) =
+          kit_between(&random, kit_max(field->least, -10), kit_min(field->most, 16));
+      test.paddings[k] = kit_between(&random, -2, 2);
+    }
+    test.count = kit_below(&random, 5);
+    test.width = kit_below(&random, 4);
+    kit_call call;
+    kit_build_call(&call, &test);
+    cr_assert_neq(call.state, KIT_NO_MEMORY);
+    built += kit_ready(&call);
+    kit_call_release(&call);
+  }
+  cr_assert_gt(built, 5000);
+}

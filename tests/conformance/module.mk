@@ -1,0 +1,55 @@
+KIT_TESTS := tests/conformance
+KIT_PYTEST = $(TEST_ENV) $(VENV)/bin/python $(PYTEST)
+KIT_CASE_OBJECTS := $(call objects,$(wildcard conformance/cases/*.c conformance/ops/*.c))
+
+PLANTED_TABLES := $(wildcard $(KIT_TESTS)/planted/*.tsv)
+PLANTED := $(patsubst %,$(TEST_DIR)/planted/%.so,$(shell grep -hv '^[^a-z]' $(PLANTED_TABLES) | cut -f1))
+PLANTED_OBJECTS := $(call objects,$(filter-out %/variant.c,$(wildcard $(KIT_TESTS)/planted/*.c)))
+$(PLANTED_OBJECTS): INCLUDES += $(ABI_INCLUDES)
+planted_column = $(shell grep -h '^$*[[:space:]]' $(PLANTED_TABLES) | cut -f$(1))
+
+$(PLANTED): $(TEST_DIR)/planted/%.so: $(KIT_TESTS)/planted/variant.c $(PLANTED_OBJECTS) $(PLANTED_TABLES)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) $(BASE_CFLAGS) $(ABI_INCLUDES) -shared -DVARIANT='"$*"' -DVARIANT_$(subst -,_,$*) \
+	  -DOP='"$(call planted_column,2)"' -DDTYPE='"$(call planted_column,3)"' \
+	  -o $@ $< $(PLANTED_OBJECTS) -lm
+
+$(eval $(call test_program,conformance,$(call objects,$(KIT_TESTS)/cases_test.c) $(KIT_CASE_OBJECTS)))
+$(eval $(call host_program,$(TEST_DIR)/export-cases,$(KIT_CASE_OBJECTS) $(call objects, \
+  $(KIT_TESTS)/export_cases.c conformance/run/save.c $(wildcard support/*.c))))
+
+CHECKS += check-conformance-cases check-conformance-brief check-conformance
+NATIVE_CHECKS += check-conformance-cases check-conformance-brief
+THREAD_CHECKS += check-conformance-brief
+CI_CHECKS += check-conformance-backends check-conformance-planted check-conformance-page
+PEER_CHECKS += check-conformance-peers
+NEEDS_ci += chromium:command=chromium
+.PHONY: $(addprefix check-conformance,-cases -brief -backends -planted -page -peers) check-conformance
+
+check-conformance-cases: $(TEST_DIR)/conformance
+	$(TEST_ENV) $<
+
+# Few enough cases to run under the sanitizers. An impossible allocation must give NULL there too.
+KIT_BRIEF = $(TEST_ENV) TENON_NUM_THREADS=3 $(TENON) conform --timeout 120 --check all \
+  --save $(BUILD)/conform-failures
+check-conformance-brief: export ASAN_OPTIONS := $(ASAN_OPTIONS):allocator_may_return_null=1
+check-conformance-brief: export TSAN_OPTIONS := $(TSAN_OPTIONS):allocator_may_return_null=1
+check-conformance-brief: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_xpu_stub.so
+	$(KIT_BRIEF) cpu --dtype float16 --op stack,cummax,cummax_grad,merge_selected_rows
+	$(KIT_BRIEF) xpu_stub --dtype int16 --op stack_grad,full
+
+check-conformance: all $(PLANTED) $(VENV_READY)
+	$(KIT_PYTEST) $(addprefix $(KIT_TESTS)/test_,faults.py command.py reports.py)
+
+# Each planted fault again, with no filter to point the kit at it.
+check-conformance-planted: all $(PLANTED) $(VENV_READY)
+	KIT_UNFILTERED=1 $(KIT_PYTEST) $(KIT_TESTS)/test_faults.py
+
+check-conformance-backends: all $(VENV_READY)
+	$(KIT_PYTEST) $(KIT_TESTS)/test_backends.py
+
+check-conformance-page: all $(PLANTED) $(VENV_READY)
+	$(KIT_PYTEST) $(KIT_TESTS)/test_page.py
+
+check-conformance-peers: $(TEST_DIR)/export-cases $(PEERS_READY)
+	$(TEST_ENV) $(PEERS)/bin/python $(PYTEST) $(KIT_TESTS)/test_peers.py

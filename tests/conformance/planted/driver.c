@@ -1,0 +1,285 @@
+#include <pthread.h>
+#include <stdatomic.h>
+#include <tenon/ext_fault.h>
+
+#include "planted.h"
+
+#define CAPACITY (UINT64_C(2) << 30)
+
+typedef struct device {
+  _Atomic uint64_t used;
+  pthread_t opener;
+} device;
+
+typedef struct event {
+  int users;
+  bool done;
+} event;
+
+typedef struct work {
+  struct work *next;
+  void *to;
+  const void *from;
+  uint64_t bytes;
+  event *signals, *awaits;
+} work;
+
+typedef struct stream {
+  pthread_t thread;
+  work *first, *last;
+  tenon_status failure;
+  bool stopping;
+} stream;
+
+/* For all streams and events. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+static _Atomic bool any_is_open;
+static _Alignas(16) char common_memory[5000];
+
+static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
+  (void)ctx;
+  *out_count = 2;
+  return TENON_OK;
+}
+
+static tenon_status describe_device(tenon_context *ctx, tenon_device_info *info) {
+  snprintf(info->name, sizeof info->name, "planted device %d", ctx->device_index);
+  info->flags = TENON_DEVICE_THREAD_SAFE;
+  info->memory_bytes = CAPACITY;
+  info->alignment = planted("odd-alignment") ? 12 : 4;
+  return TENON_OK;
+}
+
+static tenon_status open_device(tenon_context *ctx) {
+  static _Atomic int opened;
+  if (planted("starts-only-twice") && ++opened > 2) {
+    return tenon_fail(ctx, TENON_UNAVAILABLE, "the driver has run out of contexts");
+  }
+  if (planted("withdraws")) {
+    ctx->host->withdraw(ctx, "flatten_grad", "float64", "no doubles here");
+  }
+  device *state = ctx->device_state = calloc(1, sizeof *state);
+  if (!state) {
+    return TENON_OUT_OF_MEMORY;
+  }
+  state->opener = pthread_self();
+  any_is_open = true;
+  return TENON_OK;
+}
+
+static void close_device(tenon_context *ctx) {
+  any_is_open = false;
+  free(planted("state-leaks") ? NULL : ctx->device_state);
+}
+
+static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_handle) {
+  device *state = ctx->device_state;
+  bytes = planted("size-wraps") ? (bytes + 63) / 64 * 64 : bytes;
+  if ((planted("shared-allocation") && (bytes == 77 || bytes == 78)) ||
+      (planted("devices-share-memory") && bytes == sizeof common_memory)) {
+    *out_handle = common_memory;
+    return TENON_OK;
+  }
+  /* The slack keeps a planted overrun from becoming a crash. */
+  *out_handle = bytes <= CAPACITY - state->used ? malloc(bytes + 16) : NULL;
+  if (!*out_handle) {
+    return tenon_fail(ctx, TENON_OUT_OF_MEMORY, "the device is full");
+  }
+  state->used += bytes;
+  return TENON_OK;
+}
+
+static void deallocate(tenon_context *ctx, void *handle, uint64_t bytes) {
+  device *state = ctx->device_state;
+  if (handle != common_memory) {
+    state->used -= planted("capacity-leaks") && bytes >= CAPACITY / 16 ? 0 : bytes;
+    free(planted("memory-leaks") && bytes < 2000 ? NULL : handle);
+  }
+}
+
+static void release(event *mark) {
+  if (mark && --mark->users == 0) {
+    free(mark);
+  }
+}
+
+static void *serve(void *argument) {
+  stream *queue = argument;
+  pthread_mutex_lock(&lock);
+  while (!queue->stopping) {
+    work *next = queue->first;
+    if (!next || (next->awaits && !next->awaits->done)) {
+      pthread_cond_wait(&changed, &lock);
+      continue;
+    }
+    if (next->bytes) {
+      pthread_mutex_unlock(&lock);
+      memcpy(next->to, next->from, next->bytes);
+      pthread_mutex_lock(&lock);
+    }
+    if (next->signals) {
+      next->signals->done = true;
+    }
+    release(next->signals ? next->signals : next->awaits);
+    queue->first = next->next;
+    free(next);
+    pthread_cond_broadcast(&changed);
+  }
+  pthread_mutex_unlock(&lock);
+  return NULL;
+}
+
+static tenon_status submit(tenon_context *ctx, work wanted) {
+  const device *state = ctx->device_state;
+  if (planted("bound-to-one-thread") && !pthread_equal(state->opener, pthread_self())) {
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "the device belongs to another thread");
+  }
+  if (planted("state-in-a-global") && !any_is_open) {
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "the device is closed");
+  }
+  stream *queue = ctx->stream;
+  if (!queue) {
+    memcpy(wanted.to, wanted.from, wanted.bytes);
+    return TENON_OK;
+  }
+  work *item = malloc(sizeof *item);
+  if (!item) {
+    return TENON_OUT_OF_MEMORY;
+  }
+  *item = wanted;
+  pthread_mutex_lock(&lock);
+  if (item->awaits) {
+    item->awaits->users++;
+  }
+  *(queue->first ? &queue->last->next : &queue->first) = item;
+  queue->last = item;
+  pthread_cond_broadcast(&changed);
+  pthread_mutex_unlock(&lock);
+  return TENON_OK;
+}
+
+static char *address_of(tenon_memory memory) {
+  return (char *)memory.handle + (planted("copies-ignore-offset") ? 0 : memory.offset);
+}
+
+static tenon_status copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {
+  if (planted("short-copy-jumps-queue") && bytes <= 64) {
+    memcpy(address_of(to), from, bytes);
+    return TENON_OK;
+  }
+  return submit(ctx, (work){NULL, address_of(to), from, bytes});
+}
+
+static tenon_status copy_out(tenon_context *ctx, void *to, tenon_memory from, uint64_t bytes) {
+  bytes += planted("copy-out-rounds-up") && from.offset && bytes == 3;
+  return submit(ctx, (work){NULL, to, address_of(from), bytes});
+}
+
+static tenon_status copy(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes) {
+  bytes -= planted("device-copy-falls-short") ? bytes % 4 : 0;
+  return submit(ctx, (work){NULL, address_of(to), address_of(from), bytes});
+}
+
+static tenon_status create_stream(tenon_context *ctx, void *native, void **out_stream) {
+  stream *queue = native ? NULL : calloc(1, sizeof *queue);
+  if (!queue || pthread_create(&queue->thread, NULL, serve, queue) != 0) {
+    free(queue);
+    return tenon_fail(ctx, TENON_UNSUPPORTED, "cannot make that stream");
+  }
+  *out_stream = queue;
+  return TENON_OK;
+}
+
+static void destroy_stream(tenon_context *ctx) {
+  stream *queue = ctx->stream;
+  pthread_mutex_lock(&lock);
+  queue->stopping = true;
+  pthread_cond_broadcast(&changed);
+  pthread_mutex_unlock(&lock);
+  pthread_join(queue->thread, NULL);
+  free(queue);
+}
+
+void planted_drain(tenon_context *ctx) {
+  const stream *queue = ctx->stream;
+  pthread_mutex_lock(&lock);
+  while (queue && queue->first) {
+    pthread_cond_wait(&changed, &lock);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+tenon_status planted_fail_later(tenon_context *ctx, tenon_status status) {
+  ((stream *)ctx->stream)->failure = planted("error-swallowed") ? TENON_OK : status;
+  return TENON_OK;
+}
+
+static tenon_status wait_stream(tenon_context *ctx) {
+  stream *queue = ctx->stream;
+  planted_drain(ctx);
+  const tenon_status failure = queue->failure;
+  queue->failure = planted("error-never-cleared") ? failure : TENON_OK;
+  return failure ? tenon_fail(ctx, failure, "queued work failed") : TENON_OK;
+}
+
+static tenon_status record_event(tenon_context *ctx, void **out_event) {
+  event *mark = *out_event = malloc(sizeof *mark);
+  if (!mark) {
+    return TENON_OUT_OF_MEMORY;
+  }
+  *mark = (event){2, planted("event-signalled-early")};
+  return submit(ctx, (work){.signals = mark});
+}
+
+static tenon_status queue_event_wait(tenon_context *ctx, void *mark) {
+  return planted("event-wait-ignored") ? TENON_OK : submit(ctx, (work){.awaits = mark});
+}
+
+static tenon_status wait_event(tenon_context *ctx, void *mark) {
+  (void)ctx;
+  pthread_mutex_lock(&lock);
+  while (!((const event *)mark)->done) {
+    pthread_cond_wait(&changed, &lock);
+  }
+  pthread_mutex_unlock(&lock);
+  return TENON_OK;
+}
+
+static void destroy_event(tenon_context *ctx, void *mark) {
+  (void)ctx;
+  pthread_mutex_lock(&lock);
+  release(mark);
+  pthread_mutex_unlock(&lock);
+}
+
+static tenon_status queue_failure(tenon_context *ctx) {
+  return planted_fail_later(ctx, TENON_DEVICE_ERROR);
+}
+
+/* Where the errors are only swallowed, the kit has to provoke one with a bad index. */
+static const void *get_extension(tenon_context *ctx, const char *name) {
+  static const tenon_ext_fault fault = {sizeof fault, 0, queue_failure};
+  (void)ctx;
+  return strcmp(name, TENON_EXT_FAULT) == 0 && !planted("error-swallowed") ? &fault : NULL;
+}
+
+tenon_driver planted_driver = {.struct_size = sizeof planted_driver,
+                               .count_devices = count_devices,
+                               .describe_device = describe_device,
+                               .allocate = allocate,
+                               .deallocate = deallocate,
+                               .copy_in = copy_in,
+                               .copy_out = copy_out,
+                               .open_device = open_device,
+                               .close_device = close_device,
+                               .copy = copy,
+                               .get_extension = get_extension,
+                               .create_stream = create_stream,
+                               .destroy_stream = destroy_stream,
+                               .wait_stream = wait_stream,
+                               .record_event = record_event,
+                               .queue_event_wait = queue_event_wait,
+                               .wait_event = wait_event,
+                               .destroy_event = destroy_event};

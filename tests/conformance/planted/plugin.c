@@ -1,0 +1,103 @@
+#include <fenv.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "planted.h"
+
+static const struct {
+  const char *op, *dtypes;
+  tenon_kernel_fn run;
+} kernels[] = {{"flatten_grad", "uint8,float32,float64", planted_flatten_grad},
+               {"stack", "int8", planted_stack},
+               {"stack_grad", "float32", planted_stack_grad},
+               {"cummax", "float32,float64", planted_cummax},
+               {"cummax_grad", "float16,float32", planted_cummax_grad},
+               {"pad3d", "float32", planted_pad3d},
+               {"full", "complex64", planted_full},
+               {"embedding", "float32", planted_embedding},
+               {"sgd_dense_param_sparse_grad", "float32", planted_sgd}};
+
+static bool is_guest(void) { return planted("guest") || planted("wrong-guest"); }
+
+__attribute__((constructor)) static void start_up(void) {
+  if (planted("fast-math")) {
+    fesetround(FE_UPWARD);
+  }
+  /* The core makes one launch at a time on a device with streams. */
+  if (planted("shares-a-buffer")) {
+    planted_driver.struct_size = offsetof(tenon_driver, create_stream);
+  }
+  if (planted("half-the-event-slots")) {
+    planted_driver.wait_event = NULL;
+  }
+}
+
+static tenon_status supports(tenon_context *ctx, const tenon_arg *in) {
+  static _Atomic int calls;
+  const int32_t rank = in[TENON_FLATTEN_GRAD_X].as.tensor->rank;
+  return planted("declines-everything") || (planted("declines-by-whim") && ++calls % 2) ||
+                 (planted("declines-some") && rank > 4)
+             ? tenon_fail(ctx, TENON_UNSUPPORTED, "rank %d is not to its taste", rank)
+             : TENON_OK;
+}
+
+static tenon_status same_shape(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
+  (void)ctx;
+  out[0]->rank = in[0].as.tensor->rank;
+  memcpy(out[0]->shape, in[0].as.tensor->shape, (size_t)out[0]->rank * sizeof(int64_t));
+  return TENON_OK;
+}
+
+static void add_own_op(tenon_context *ctx) {
+  static const tenon_param x = {sizeof x, TENON_KIND_TENSOR, "x", NULL, TENON_PARAM_KEY};
+  static const tenon_param out = {sizeof out, TENON_KIND_TENSOR, "out"};
+  static const tenon_param *const arguments[] = {&x}, *const outputs[] = {&out};
+  static const tenon_schema schema = {sizeof schema, 0,       "echo", NULL, NULL,
+                                      arguments,     outputs, 1,      1};
+  ctx->host->define_op(ctx,
+                       &(tenon_op_definition){sizeof(tenon_op_definition), 0, &schema, same_shape});
+  tenon_add_kernel(ctx, "echo", "float32", planted_flatten);
+}
+
+static tenon_status load(tenon_context *ctx) {
+  if (planted("crashes-in-load")) {
+    raise(SIGSEGV);
+  }
+  if (planted("own-op") || planted("only-own-op")) {
+    add_own_op(ctx);
+  }
+  if (is_guest()) {
+    return ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "flatten", "int32",
+                                                      planted_flatten, .backend = "custom_device"});
+  }
+  if (planted("float8")) {
+    tenon_add_kernel(ctx, "flatten", "float8_e5m2", planted_flatten);
+    tenon_add_kernel(ctx, "cummax", "float8_e5m2", planted_cummax);
+  }
+  if (planted("misspelt-op")) {
+    tenon_add_kernel(ctx, "flaten", "int32", planted_flatten);
+  }
+  const bool has_one = strcmp(planted_dtype, "-") != 0;
+  for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
+    tenon_kernel kernel = {sizeof kernel, 0, kernels[i].op,
+                           has_one ? planted_dtype : kernels[i].dtypes, kernels[i].run};
+    kernel.supports = i == 0 ? supports : NULL;
+    kernel.layout = planted("strided") || planted("ignores-strides");
+    /* A fault in the driver comes with one kernel, which takes indices. */
+    if (planted("sound") || strcmp(kernel.op, has_one ? planted_op : "embedding") == 0) {
+      ctx->host->add_kernel(ctx, &kernel);
+    }
+  }
+  return TENON_OK;
+}
+
+const tenon_plugin *tenon_plugin_entry(void) {
+  static tenon_plugin plugin = {sizeof plugin, TENON_ABI_MAJOR, TENON_ABI_MINOR, .load = load};
+  plugin.abi_major = planted("wrong-abi") ? 2 : TENON_ABI_MAJOR;
+  plugin.name = planted("impostor") ? "custom_device" : "planted";
+  plugin.vendor =
+      planted("hostile-text") ? "<script>document.title='x'</script>\033]0;x\a" : "Tenon";
+  plugin.version = planted_variant;
+  plugin.driver = is_guest() ? NULL : &planted_driver;
+  return &plugin;
+}

@@ -1,0 +1,30 @@
+"""The bundled backends pass the whole kit, with every kernel that their profiles require."""
+
+import pytest
+from kit import BUILD, conform
+
+
+def assert_passes(report):
+    assert report["passed"], report["text"]
+    assert not report["warnings"] and report["cases"]["skipped"] == 0, report["text"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "profile"), [("custom_device", "custom"), ("xpu_stub", "xpu"), ("opencl", "gpu")]
+)
+def test_a_bundled_backend_passes(tmp_path, backend, profile):
+    if not (BUILD / f"lib/tenon/plugins/libtenon_{backend}.so").exists():
+        pytest.skip(f"{backend} was left out of the build")
+    assert_passes(conform(tmp_path, backend, "--require", profile, "--timeout", 120))
+
+
+@pytest.mark.parametrize("threads", ["1", "2", "7"])
+@pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
+def test_the_cpu_passes_on_each_path_and_thread_count(tmp_path, isa, threads):
+    env = {"TENON_CPU_ISA": isa, "TENON_NUM_THREADS": threads}
+    report = conform(tmp_path, "cpu", "--require", "cpu", env=env)
+    if not report["kernels"] and "TENON_CPU_ISA" in report["failures"][0]["message"]:
+        assert isa != "baseline"
+        pytest.skip(f"this machine lacks {isa}")
+    assert f"{isa}, {threads} thread" in report["devices"][0]["detail"]
+    assert_passes(report)
