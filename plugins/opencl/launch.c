@@ -2,8 +2,10 @@
 
 #include "program.h"
 
-/* Enough to even out the load. A bounded grid also keeps ids within a 32-bit device's size_t. */
-enum { GROUPS_PER_COMPUTE_UNIT = 64 };
+enum {
+  WIDE_ITEMS_PER_COMPUTE_UNIT = 64, /* enough to even out the load */
+  MOST_ITEMS = 1 << 30              /* within a 32-bit device's size_t */
+};
 
 static tenon_status create_kernel(tenon_context *ctx, const opencl_launch *launch,
                                   opencl_kernel *kernel) {
@@ -44,11 +46,11 @@ tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
   TRY(CL_CALL(ctx, api, clSetKernelArg, kernel->handle, place, launch->params_size,
               launch->params));
 
+  const int64_t limit = device->traits->wide
+                            ? (int64_t)device->traits->compute_units * WIDE_ITEMS_PER_COMPUTE_UNIT
+                            : MOST_ITEMS;
   const int64_t groups =
-      launch->group_per_task
-          ? launch->tasks
-          : least(pieces(launch->tasks, kernel->group),
-                  (int64_t)device->traits->compute_units * GROUPS_PER_COMPUTE_UNIT);
+      launch->group_per_task ? launch->tasks : pieces(least(launch->tasks, limit), kernel->group);
   const size_t items = most(groups, 1) * kernel->group;
   cl_event *event = NULL;
   TRY(opencl_stream_begin(ctx, "clEnqueueNDRangeKernel", &event));

@@ -1,4 +1,4 @@
-/* More than 2^31 elements, checked at both ends and on both sides of 2^31. Needs about 9 GB. */
+/* More than 2^31 elements, checked at both ends and on both sides of 2^31. Needs about 13 GB. */
 #include "fixture.h"
 
 #define HALF ((INT64_C(1) << 30) + 24)
@@ -21,16 +21,12 @@ static int64_t element(tenon_tensor *tensor, int64_t at) {
   return value;
 }
 
-static void need_one_allocation_of(uint64_t bytes) {
-  if (tenon_device_describe(device)->max_allocation < bytes) {
-    cr_skip_test("the device allows no allocation of %llu bytes", (unsigned long long)bytes);
-  }
-}
-
 /* x is all ones, but mark k holds 10 + k. */
 static void make_x(void) {
   start();
-  need_one_allocation_of(COUNT + 64);
+  if (tenon_device_describe(device)->max_allocation < COUNT + 64) {
+    cr_skip_test("the device allows no allocation of more than 2^31 bytes");
+  }
   OK(tenon_full(runtime, 1, (int64_t[]){COUNT}, tenon_scalar_int(1), TENON_UINT8, &x, &on_device));
   keep(x);
   cr_assert_eq(element(x, COUNT - 1), 1);
@@ -46,7 +42,7 @@ static void expect_marks(tenon_tensor *tensor, int64_t shift) {
   cr_assert_eq(element(tensor, EDGE + 1 + shift), 1);
 }
 
-TestSuite(large, .fini = stop);
+TestSuite(large, .fini = stop, .timeout = 600);
 
 Test(large, flatten) {
   make_x();
@@ -94,17 +90,19 @@ Test(large, embedding_and_sgd) {
   cr_assert_eq(element(x, COUNT - 1), 39);
 }
 
-Test(large, cummax_and_its_gradient) {
-  start();
-  need_one_allocation_of(COUNT * sizeof(int32_t));
-  stop();
+/* The indices take four bytes each, so this stops at the device's limit: 2^31 on PoCL with 24 GB.
+ */
+Test(large, cummax_and_its_gradient_up_to_the_allocation_limit) {
   make_x();
-  tenon_tensor *rows = view_of(x, 0, SHAPE(2, HALF)), *out = NULL, *indices = NULL;
+  const int64_t most = tenon_device_describe(device)->max_allocation / (2 * sizeof(int32_t));
+  const int64_t half = most < HALF ? most : HALF, last = 2 * half - 1;
+  OK(tenon_tensor_write(view_of(x, last - 3, SHAPE(4)), (uint8_t[]){50, 1, 2, 60}, 4));
+  tenon_tensor *rows = view_of(x, 0, SHAPE(2, half)), *out = NULL, *indices = NULL;
   OK(tenon_cummax(runtime, rows, 1, TENON_INT32, &out, &indices, &on_device));
-  cr_assert_eq(element(keep(out), COUNT - 2), 12);
-  cr_assert_eq(element(keep(indices), COUNT - 2), EDGE - HALF);
-  cr_assert_eq(element(indices, COUNT - 1), HALF - 1);
+  cr_assert_eq(element(keep(out), last - 1), 50);
+  cr_assert_eq(element(keep(indices), last - 1), half - 4);
+  cr_assert_eq(element(indices, last), half - 1);
   OK(tenon_cummax_grad(runtime, rows, indices, rows, 1, &out, &on_device));
-  cr_assert_eq(element(out, EDGE), 12 + COUNT - EDGE - 2);
-  cr_assert_eq(element(out, COUNT - 1), 13);
+  cr_assert_eq(element(out, last - 3), 53);
+  cr_assert_eq(element(out, last), 60);
 }

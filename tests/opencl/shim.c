@@ -27,7 +27,8 @@ static bool is_kept(const char *release) {
   return getenv("SHIM_KEEPS_BUFFERS") && strcmp(release, "clReleaseMemObject") == 0;
 }
 
-/* `after` runs on success, and may change `code`. */
+/* `after` runs on success, and may change `code`. `arguments` brings its own parentheses. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CALL(name, parameters, arguments, after)                                                   \
   EXPORT cl_int name parameters {                                                                  \
     cl_int code = fails(#name) ? CL_OUT_OF_RESOURCES : REAL(name) arguments;                       \
@@ -43,6 +44,7 @@ static bool is_kept(const char *release) {
     shim_state.live_objects += object != NULL;                                                     \
     return object;                                                                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 /* A release that is told to fail still releases, so that the count of objects stays exact. */
 #define RELEASE(name, type)                                                                        \
   EXPORT cl_int name(type object) {                                                                \
