@@ -86,7 +86,9 @@ static tenon_status run_kernel(tn_call *call) {
   call->context.launching = call;
   tenon_status status = kernel->spec.run(ctx, call->in, call->out);
   if (asynchronous && stream->waits != waits) {
-    const tenon_status marked = mark_uses(call, true);
+    /* A failure after the first drain belongs to no epoch of the outputs, so the call takes it. */
+    const tenon_status marked =
+        stream->unreported ? tn_stream_report(stream) : mark_uses(call, true);
     if (marked != TENON_OK) {
       tn_stream_drain(stream);
       if (status == TENON_OK) {

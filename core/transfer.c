@@ -76,6 +76,8 @@ static tenon_status bounce(tenon_stream *stream, tenon_memory to, tenon_memory f
     if (status == TENON_OK) {
       status = tn_stream_write(stream, tenon_memory_at(to, done), buffer, part, 0);
     }
+    /* The read ended the epoch that would have marked the target, so fail here and now. */
+    status = status ? status : tn_stream_report(stream);
   }
   free(buffer);
   return status;

@@ -109,6 +109,15 @@ Test(streams, a_failure_met_by_the_pool_is_kept_for_the_next_wait) {
   FAILS(tenon_device_wait(device(NULL)), TENON_DEVICE_ERROR, "LAUNCH_FAILED");
 }
 
+Test(streams, a_copy_through_the_host_never_hands_out_a_lost_result) {
+  START("TENON_PLUGIN_PATH", plugin_folder("loses_upload"));
+  FAILS(tenon_flatten(runtime, counting("loses_upload", SHAPE(2)), 0, 0, fresh(), NULL),
+        TENON_DEVICE_ERROR, "an upload was lost");
+  tenon_tensor **out = fresh();
+  OK(tenon_flatten(runtime, counting("loses_upload", SHAPE(2)), 0, 0, out, NULL));
+  HOLDS(*out, float, 1, 2);
+}
+
 static int in_child(tenon_tensor *on_device, tenon_tensor *large) {
   tenon_runtime *own = NULL;
   tenon_device *found = NULL;

@@ -66,13 +66,35 @@ static void deallocate(tenon_context *ctx, void *handle, uint64_t bytes) {
 }
 
 static tenon_status copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {
-  (void)ctx;
-  memcpy(tenon_address(to), from, bytes);
+  static int uploads;
+  if (ctx->stream && ++uploads == 2) {
+    *(int *)ctx->stream = 1;
+  } else {
+    memcpy(tenon_address(to), from, bytes);
+  }
   return TENON_OK;
 }
 
+/* "loses_upload" has streams but no copy slot, and its second upload fails at the next wait. */
+static tenon_status create_stream(tenon_context *ctx, void *native, void **out_stream) {
+  static int has_failed;
+  (void)ctx, (void)native;
+  *out_stream = &has_failed;
+  return TENON_OK;
+}
+
+static void destroy_stream(tenon_context *ctx) { (void)ctx; }
+
+static tenon_status wait_stream(tenon_context *ctx) {
+  const int has_failed = *(int *)ctx->stream;
+  *(int *)ctx->stream = 0;
+  return has_failed ? tenon_fail(ctx, TENON_DEVICE_ERROR, "an upload was lost") : TENON_OK;
+}
+
 static tenon_status copy_out(tenon_context *ctx, void *to, tenon_memory from, uint64_t bytes) {
-  return copy_in(ctx, (tenon_memory){to, 0}, tenon_address(from), bytes);
+  (void)ctx;
+  memcpy(to, tenon_address(from), bytes);
+  return TENON_OK;
 }
 
 static tenon_status flatten(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
@@ -149,6 +171,10 @@ const tenon_plugin *tenon_plugin_entry(void) {
     plugin.known.name = (const char *)8;
   } else if (is("lacks_slot")) {
     driver.known.copy_out = NULL;
+  } else if (is("loses_upload")) {
+    driver.known.create_stream = create_stream;
+    driver.known.destroy_stream = destroy_stream;
+    driver.known.wait_stream = wait_stream;
   } else if (is("impostor")) {
     plugin.known.name = "XPU_stub";
   }
