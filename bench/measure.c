@@ -55,21 +55,22 @@ static bool check_first_call(job *j, measurement *out, problem *why) {
 
 static bool take_turns(job *j, int rounds, measurement *out, problem *why) {
   const char *const *methods = job_ceiling_methods(j);
-  double samples[1 + MOST_METHODS][1 + MOST_ROUNDS];
-  /* Round 0 warms up. */
-  for (int round = 0; round <= rounds; round++) {
-    if (!job_time(j, &samples[0][round], why)) {
-      return false;
-    }
-    for (int m = 0; methods[m]; m++) {
-      if (!job_time_ceiling(j, m, &samples[1 + m][round], why)) {
-        return false;
+  double samples[1 + MOST_METHODS][MOST_ROUNDS];
+  for (int round = 0; round < rounds; round++) {
+    for (int m = -1; m < 0 || methods[m]; m++) {
+      /* The first of the two pays for writing back what the previous contender left in the cache.
+       */
+      for (int i = 0; i < 2; i++) {
+        double *sample = &samples[1 + m][round];
+        if (!(m < 0 ? job_time(j, sample, why) : job_time_ceiling(j, m, sample, why))) {
+          return false;
+        }
       }
     }
   }
-  out->tenon = summarise(samples[0] + 1, rounds);
+  out->tenon = summarise(samples[0], rounds);
   for (int m = 0; methods[m]; m++) {
-    const timing limit = summarise(samples[1 + m] + 1, rounds);
+    const timing limit = summarise(samples[1 + m], rounds);
     if (m == 0 || limit.median < out->limit.median) {
       out->limit = limit;
       out->method = methods[m];

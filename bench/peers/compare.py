@@ -125,7 +125,7 @@ def measure(part: str, native: Native, threads: int, options: argparse.Namespace
     loads = [load for load in native.workloads() if re.search(options.only, load.name)]
     standard = [load for load in loads if "@" not in load.name]
     if part == "standard":
-        return compare_all(native, standard, threads, 11)
+        return compare_all(native, standard, threads, 9)
     if part == "one-thread":
         return compare_all(native, standard, 1, 5)
     if part == "extra":

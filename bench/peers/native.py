@@ -92,7 +92,8 @@ class Native:
         for k in itertools.count():
             if not (address := source(k, ctypes.byref(size))):
                 break
-            arrays.append(np.frombuffer((ctypes.c_char * size.value).from_address(address), "u1"))
+            memory = (ctypes.c_char * size.value).from_address(address)
+            arrays.append(np.frombuffer(memoryview(memory), "u1"))
         return arrays
 
     def seconds(self, timer: str, *arguments: int) -> float:

@@ -54,7 +54,9 @@ def take_turns(timers: dict[str, Timer], rounds: int) -> dict[str, Figure]:
         for name, timer in timers.items():
             if len(samples[name]) < 3 or min(samples[name]) < SLOW_SECONDS:
                 time.sleep(PAUSE_SECONDS)
-                samples[name].append(timer())
+                # A first call pays for writing back what the last contender left in the cache.
+                first = timer()
+                samples[name].append(timer() if first < SLOW_SECONDS / 2 else first)
     figures = {}
     for name, seconds in samples.items():
         low, median, high = statistics.quantiles(seconds, method="inclusive")

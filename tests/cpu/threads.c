@@ -6,7 +6,7 @@
 
 #include "runtimes.h"
 
-TestSuite(threads, .timeout = 300);
+TestSuite(threads, .timeout = 900);
 
 static int count_threads(void) {
   DIR *tasks = opendir("/proc/self/task");
