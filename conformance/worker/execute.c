@@ -23,6 +23,7 @@ typedef struct place {
 /* Where the threads of a case wait for each other, so that their kernels run at the same time. */
 typedef struct meeting {
   _Atomic int64_t arrivals;
+  _Atomic bool has_failed;
   _Atomic bool is_over; /* one of them has finished */
 } meeting;
 
@@ -219,7 +220,7 @@ static void *run_all(void *argument) {
   const int64_t runs = (call->bad_tensor || work->binding.bytes > 1024 * MIB ? 1 : 2) +
                        (call->sums && !is_big && !call->bad_tensor) + work->test.repeats;
   uint64_t digest = 0;
-  for (int64_t number = 0; right && number < runs; number++) {
+  for (int64_t number = 0; right && !work->others->has_failed && number < runs; number++) {
     run->number = number;
     run->shifted = number == 2 && work->verdict.outcome != KIT_DECLINED;
     work->current = number % 2 && work->other.device ? &work->other : &work->usual;
@@ -228,6 +229,9 @@ static void *run_all(void *argument) {
       right = KIT_FAIL(&work->verdict, "unstable", "the sums differ from those of the first run");
     }
     digest = number ? digest : run->digest;
+  }
+  if (!right) {
+    work->others->has_failed = true;
   }
   work->others->is_over = true;
   note_conditions(work);
