@@ -1,50 +1,8 @@
-/* cummax and cummin. Each element maps to a signed integer key, such that an element takes the lead
- * exactly when its key is not below the leader's. So there is one set of loops for each width. */
+/* cummax and cummin: how a tensor is cut into lines, blocks and strips of columns. */
 #include "move.h"
-
-/* A float's key is its magnitude, negated if it is negative, which makes the two zeros tie. A NaN
- * has the top key, so it sticks until the next one. `flip` reverses the order, or centres an
- * unsigned one. */
-typedef struct {
-  int64_t magnitude, is_float, infinity, flip;
-} ordering;
-
-typedef struct {
-  int64_t key, value, index;
-} leader;
+#include "scan_loops.h"
 
 static const leader no_leader = {INT64_MIN, 0, 0};
-
-typedef struct {
-  const char *x;
-  char *out;
-  char *indices;
-  int64_t first; /* the position along the axis */
-  int64_t count;
-  int64_t stride; /* in elements */
-} stretch;
-
-typedef struct {
-  int64_t (*key_at)(const ordering *order, const char *x);
-  /* How many leading elements, in whole cache lines, are all below `key`. */
-  int64_t (*count_below)(const ordering *order, const char *x, int64_t count, int64_t key);
-  /* The position of the last element with the greatest key. */
-  int64_t (*find_leader)(const ordering *order, const char *x, int64_t count);
-  /* Scans along the axis, one element at a time. */
-  void (*walk)(const ordering *order, leader *best, const stretch *part, int64_t index_size);
-  /* Takes a row of columns one step along the axis: `out`, `indices` and `keys` hold their leaders.
-   */
-  void (*advance)(const ordering *order, const stretch *part, char *keys, int64_t index_size);
-} scan_loops;
-
-#define BITS 8
-#include "scan_typed.h"
-#define BITS 16
-#include "scan_typed.h"
-#define BITS 32
-#include "scan_typed.h"
-#define BITS 64
-#include "scan_typed.h"
 
 enum {
   PIECE = SINK_PIECE / 8, /* elements that go to the sinks at once */
@@ -304,20 +262,6 @@ static void scan_strips(const void *argument, int64_t begin, int64_t end) {
   outputs_close(&to);
 }
 
-static ordering ordering_of(tenon_dtype dtype, bool minimum) {
-  const int64_t top = INT64_MAX >> (64 - tenon_dtype_bits(dtype));
-  const int64_t flip = minimum ? -1 : 0;
-  switch (dtype) {
-  case TENON_FLOAT16: return (ordering){top, -1, 0x7c00, flip};
-  case TENON_BFLOAT16: return (ordering){top, -1, 0x7f80, flip};
-  case TENON_FLOAT32: return (ordering){top, -1, 0x7f800000, flip};
-  case TENON_FLOAT64: return (ordering){top, -1, 0x7ff0000000000000, flip};
-  case TENON_BOOL:
-  case TENON_UINT8: return (ordering){-1, 0, top, flip ^ INT8_MIN};
-  default: return (ordering){-1, 0, top, flip};
-  }
-}
-
 static tenon_status scan_shared_lines(tenon_context *ctx, scan_job *job, int64_t traffic) {
   cpu_device *device = ctx->plugin_state;
   job->part = BLOCK_BYTES / job->size;
@@ -338,8 +282,6 @@ static tenon_status scan_shared_lines(tenon_context *ctx, scan_job *job, int64_t
 
 static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out,
                          bool minimum) {
-  static const scan_loops *const loops[] = {
-      [1] = &loops_8, [2] = &loops_16, [4] = &loops_32, [8] = &loops_64};
   cpu_device *device = ctx->plugin_state;
   const tenon_view *x = in[TENON_SCAN_X].as.tensor;
   const tenon_view *indices = out[1].as.tensor;
@@ -352,7 +294,7 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
                   .size = size_of(x),
                   .index_size = size_of(indices),
                   .order = ordering_of(x->dtype, minimum),
-                  .loops = loops[size_of(x)],
+                  .loops = scan_loops_for(size_of(x)),
                   .streams = should_stream(device, traffic)};
   const axis_split shape = job.shape;
   if (shape.inner > FEW_COLUMNS) {

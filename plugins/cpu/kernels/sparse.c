@@ -75,7 +75,10 @@ static void prefetch_group(const sparse_job *job, int64_t group, bool with_table
   if (group < grad->group_count) {
     const int64_t row_bytes = job->width * job->loops->size;
     const int64_t bytes = min64(row_bytes, MOST_PREFETCHED);
-    prefetch(job->value, grad->order[grad->group_starts[group]] * row_bytes, bytes);
+    const int64_t *starts = grad->group_starts + group;
+    for (int64_t k = starts[0]; k < min64(starts[1], starts[0] + GROUPS_AHEAD); k++) {
+      prefetch(job->value, grad->order[k] * row_bytes, bytes);
+    }
     if (with_table) {
       prefetch(job->to, grad->group_rows[group] * row_bytes, bytes);
     }

@@ -86,7 +86,7 @@ static bool move_cells(const void *argument, void *state, int64_t quota) {
   return true;
 }
 
-/* In the tasks below an item is LINE rows, so that a slice's part is whole cache lines. */
+/* In the next two an item is LINE rows, so that a slice's part is whole cache lines. */
 
 static void stack_narrow(const void *argument, int64_t begin, int64_t end) {
   const stack_job *job = argument;

@@ -1,0 +1,191 @@
+/* A line is summed in blocks of a fixed length, so the bits do not depend on the threads. */
+#include "lanes.h"
+#include "scan_grad.h"
+
+/* How many leading indices, in whole groups, equal `head`. */
+INLINE int64_t count_equal(const char *indices, int64_t index_size, int64_t count, int64_t head) {
+  const int32_t narrow = (int32_t)head;
+  const vec wanted =
+      vec_of(pattern_of(index_size == 8 ? (const void *)&head : &narrow, index_size));
+  int64_t done = 0;
+  for (; done + GROUP <= count; done += GROUP) {
+    vec differences = {0};
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < GROUP * index_size; i += VECTOR_BYTES) {
+      differences |= vec_load(indices + done * index_size + i) ^ wanted;
+    }
+    if (vec_any(differences)) {
+      break;
+    }
+  }
+  return done;
+}
+
+/* An item is a block. */
+typedef struct {
+  lane range;
+  int64_t start;             /* the element at which the line starts */
+  int64_t begin, first, end; /* of the block, and of what is left of it */
+  open_run run;
+  /* A head whose line has gone to memory is written later, once the line has been fetched back. */
+  char *late_head;
+  partial late_sum;
+  sink out;
+} line_lane;
+
+static void put_late_sum(const grad_job *job, line_lane *self) {
+  if (self->late_head) {
+    job->sums->round(self->late_head, (const char *)&self->late_sum, job->all.parts);
+    self->late_head = NULL;
+  }
+}
+
+/* Writes a run's sum at its head, which the sink has already been given as zero. */
+static void put_sum(const grad_job *job, line_lane *self, int64_t position, const partial *sum) {
+  sink *out = &self->out;
+  char *head = job->x_grad + (self->start + position) * job->size;
+  const int64_t back = out->next - head;
+  if (back <= out->held) {
+    job->sums->round(out->stage + out->held - back, (const char *)sum, job->all.parts);
+    return;
+  }
+  put_late_sum(job, self);
+  self->late_head = head;
+  self->late_sum = *sum;
+  prefetch(head, 0, 1);
+  /* A complex number can straddle the line where the stage begins. */
+  if (back - job->size < out->held) {
+    put_late_sum(job, self);
+    memcpy(out->stage, head + back - out->held, (size_t)(job->size - back + out->held));
+  }
+}
+
+/* Like the others below, fails if the indices are not those of a scan. */
+static bool begin_block(const grad_job *job, line_lane *self, int64_t begin) {
+  const line_view line = view_from(job, self->start);
+  const int64_t head = index_at(line.indices, line.index_size, begin);
+  self->begin = self->first = begin;
+  self->end = min64(begin + BLOCK, job->shape.extent);
+  self->run = (open_run){.head = head};
+  if (job->ends) {
+    job->ends[self->range.next].lead = (partial){{0}};
+  }
+  return head == begin || ((uint64_t)head < (uint64_t)begin &&
+                           head == index_at(line.indices, line.index_size, begin - 1));
+}
+
+static bool end_block(const grad_job *job, line_lane *self) {
+  if (job->ends) {
+    job->ends[self->range.next].last = self->run;
+  } else {
+    put_sum(job, self, self->run.head, &self->run.sum);
+  }
+  const bool ends_line = self->end == job->shape.extent;
+  self->start += ends_line ? job->shape.extent : 0;
+  return ++self->range.next == self->range.end || begin_block(job, self, ends_line ? 0 : self->end);
+}
+
+/* Takes a group in which runs end. */
+static bool sum_mixed(const grad_job *job, line_lane *self, const line_view *line) {
+  const int64_t count = min64(GROUP, self->end - self->first);
+  const int64_t head = self->run.head;
+  char *stage = sink_reserve(&self->out);
+  fill_bytes(stage, (pattern){{0}}, count * job->size);
+  if (!job->loops->follow(&self->run, line, self->first, self->first + count, stage)) {
+    return false;
+  }
+  if (self->run.head != head && head < self->begin) {
+    job->ends[self->range.next].lead = self->run.closed;
+  } else if (self->run.head != head && head < self->first) {
+    put_sum(job, self, head, &self->run.closed);
+  }
+  sink_commit(&self->out, count * job->size);
+  self->first += count;
+  return true;
+}
+
+static bool sum_piece(const grad_job *job, line_lane *self) {
+  const line_view line = view_from(job, self->start);
+  const int64_t most = min64(PIECE, self->end - self->first);
+  const char *indices = line.indices + self->first * line.index_size;
+  const char *terms = line.terms + self->first * job->size;
+  const int64_t same = line.index_size == 8 ? count_equal(indices, 8, most, self->run.head)
+                                            : count_equal(indices, 4, most, self->run.head);
+  if (same) {
+    job->loops->add_all(&self->run, terms, same * line.parts, line.parts);
+    prefetch(indices, READ_AHEAD, same * line.index_size);
+    prefetch(terms, READ_AHEAD / 2, same * job->size);
+    sink_fill(&self->out, (pattern){{0}}, same * job->size);
+    self->first += same;
+  }
+  return (same == most || sum_mixed(job, self, &line)) &&
+         (self->first < self->end || end_block(job, self));
+}
+
+static void start_blocks(const void *argument, void *state) {
+  const grad_job *job = argument;
+  line_lane *self = state;
+  self->start = self->range.next / job->cuts * job->shape.extent;
+  self->late_head = NULL;
+  if (!begin_block(job, self, self->range.next % job->cuts * BLOCK)) {
+    atomic_store(job->irregular, true);
+  }
+  sink_open(&self->out, job->x_grad + (self->start + self->begin) * job->size, job->streams);
+}
+
+static bool sum_blocks(const void *argument, void *state, int64_t quota) {
+  const grad_job *job = argument;
+  line_lane *self = state;
+  const char *before = self->out.next;
+  while (self->range.next < self->range.end && !given_up(job)) {
+    if (self->out.next - before >= quota) {
+      return true;
+    }
+    if (!sum_piece(job, self)) {
+      atomic_store(job->irregular, true);
+    }
+  }
+  put_late_sum(job, self);
+  return lane_goes_on(false, &self->out);
+}
+
+/* Completes the runs that reach the end of a block. An item is a line. */
+static void join_blocks(const void *argument, int64_t begin, int64_t end) {
+  const grad_job *job = argument;
+  for (int64_t line = begin; line < end; line++) {
+    const block_ends *ends = job->ends + line * job->cuts;
+    char *to = job->x_grad + line * job->shape.extent * job->size;
+    open_run run = ends[0].last;
+    for (int64_t block = 1; block < job->cuts; block++) {
+      if (ends[block].last.head < block * BLOCK) {
+        job->loops->join(&run.sum, &ends[block].last.sum);
+      } else {
+        job->loops->join(&run.sum, &ends[block].lead);
+        job->sums->round(to + run.head * job->size, (const char *)&run.sum, job->all.parts);
+        run = ends[block].last;
+      }
+    }
+    job->sums->round(to + run.head * job->size, (const char *)&run.sum, job->all.parts);
+  }
+}
+
+tenon_status sum_lines(tenon_context *ctx, grad_job *job, int64_t traffic) {
+  cpu_device *device = ctx->plugin_state;
+  job->cuts = divide_up(job->shape.extent, BLOCK);
+  const int64_t blocks = job->shape.outer * job->cuts;
+  if (job->cuts > 1) {
+    void *ends = NULL;
+    const tenon_status status = ctx->host->host_scratch(ctx, blocks * sizeof(block_ends), &ends);
+    if (status != TENON_OK) {
+      return status;
+    }
+    job->ends = ends;
+  }
+  static const lane_kind lines = {sizeof(line_lane), 2, start_blocks, sum_blocks};
+  run_in_lanes(device, traffic, blocks, &lines, job);
+  if (job->ends && !given_up(job)) {
+    cpu_threads_run(&device->threads, blocks * sizeof(block_ends), job->shape.outer, join_blocks,
+                    job);
+  }
+  return TENON_OK;
+}
