@@ -17,6 +17,7 @@ EMBED(common);
 EMBED(fill);
 EMBED(gather);
 EMBED(pad);
+EMBED(pad_edges);
 EMBED(pad_grad);
 EMBED(scan);
 EMBED(scan_grad);
@@ -39,8 +40,8 @@ const opencl_source opencl_sources[PROGRAM_COUNT] = {
     [PROGRAM_STRIDED] = {"copy_strided", {COMMON, strided_text}},
     [PROGRAM_STACK] = {"stack", {COMMON, stack_text}},
     [PROGRAM_GATHER] = {"gather", {COMMON, gather_text}},
-    [PROGRAM_PAD] = {"pad", {COMMON, pad_text}},
-    [PROGRAM_PAD_GRAD] = {"pad_grad", {COMMON, sums_text, pad_grad_text}},
+    [PROGRAM_PAD] = {"pad", {COMMON, pad_edges_text, pad_text}},
+    [PROGRAM_PAD_GRAD] = {"pad_grad", {COMMON, sums_text, pad_edges_text, pad_grad_text}},
     [PROGRAM_SCAN] = {"scan", {SCANS, scan_text}},
     [PROGRAM_SCAN_GROUP] = {"scan_group", {SCANS, scan_group_text}},
     [PROGRAM_SCAN_GRAD] = {"scan_grad", {SCAN_GRADS, scan_grad_text}},

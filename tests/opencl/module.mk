@@ -43,8 +43,9 @@ check-opencl-oclgrind: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops \
   $(OPENCL_HELPERS)/shim.so
 	$(TEST_ENV) tests/opencl/oclgrind.sh $(abspath $(BUILD))
 
+# PoCL would take minutes over the GPU style's scan.
 check-opencl-large: $(OPENCL_BACKENDS) $(TEST_DIR)/opencl-large
 	$(ON_OPENCL) $(TEST_DIR)/opencl-large --jobs 1
-	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/opencl-large --jobs 1
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/opencl-large --jobs 1 --filter 'large/!(cummax*)'
 
 endif

@@ -82,6 +82,32 @@ INLINE void pad_border(const pad_params *p, const row_block *b, long begin, long
   }
 }
 
+/* Lists what lies outside units `begin` to `end` of a row, if that is little; else nothing. */
+STAGE void list_edges(const pad_params *restrict p, long begin, long end,
+                      edge_list *restrict edges) {
+  const long outside = p->w.padded * p->cell - (end - begin);
+  edges->count = end - begin >= LANES && outside <= MOST_EDGES ? outside : 0;
+  for (long e = 0; e < edges->count; e++) {
+    long w = edges->to[e] = e < begin ? e : e + (end - begin);
+    const long part = peel(&w, p->cell);
+    edges->from[e] = source_of(p->w, p->mode, w) * p->cell + part;
+  }
+}
+
+/* Whole rows, of which units `begin` to `end` are copied straight. */
+STAGE void pad_listed(const pad_params *restrict p, const row_block *restrict b,
+                      const edge_list *restrict edges, long begin, long end, long shift) {
+  global unit *to = b->to;
+  global const unit *from = b->from;
+  for (long row = 0; row < b->rows; row++, to += b->to_pitch, from += b->from_pitch) {
+    stream_run(to + begin, from + (begin + shift), end - begin, p->streaming);
+    for (long e = 0; e < edges->count; e++) {
+      to[edges->to[e]] =
+          p->mode == PAD_CONSTANT ? pattern_unit(p->pattern, edges->to[e]) : from[edges->from[e]];
+    }
+  }
+}
+
 /* A task is a span of the output, which may begin and end inside a row. */
 KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
   const long width = p.w.padded * p.cell;
@@ -91,6 +117,8 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
   const long straight_end = least(most(p.w.lead + p.w.extent, 0), p.w.padded) * p.cell;
   const long shift = straight_begin < straight_end ? -p.w.lead * p.cell : 0;
   const long straight_rows_end = least(p.h.lead + p.h.extent, p.h.padded);
+  edge_list edges;
+  list_edges(&p, straight_begin, straight_end, &edges);
   FOR_EACH_TASK(task, pieces(total, p.span)) {
     long outer = task * p.span;
     long left = least(p.span, total - outer);
@@ -104,12 +132,14 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
       b.rows = begin == 0 && h >= p.h.lead
                    ? most(least(straight_rows_end - h, quotient(left, width)), 1)
                    : 1;
+      b.from = AT(unit, x) + most(row, 0) * b.from_pitch;
       if (row < 0) {
         fill_rows(&p, &b, begin, end);
+      } else if (edges.count > 0 && end - begin == width) {
+        pad_listed(&p, &b, &edges, straight_begin, straight_end, shift);
       } else {
         const long low = least(most(straight_begin, begin), end);
         const long high = least(most(straight_end, low), end);
-        b.from = AT(unit, x) + row * b.from_pitch;
         copy_rows(&b, low, high, shift, p.streaming);
         pad_border(&p, &b, begin, low);
         pad_border(&p, &b, high, end);

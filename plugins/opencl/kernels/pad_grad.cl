@@ -71,16 +71,9 @@ INLINE long stretch_end(pad_axis axis, long i) {
 }
 
 #define MOST_LISTED 27
-#define MOST_EDGES 32
 
-/* With narrow pads it is quicker to treat a whole row as plain and then add the pads' terms to what
- * was stored: unit from[e] of a row of terms goes to unit to[e]. */
-typedef struct {
-  long count;
-  long to[MOST_EDGES], from[MOST_EDGES];
-} edge_list;
-
-/* Lists the edges and widens the plain stretch, unless a stored sum has been rounded. */
+/* With narrow pads it is quicker to treat a whole row as plain, and then add the pads' terms to
+ * what was stored. This lists them and widens the plain stretch, unless storing rounds a sum. */
 STAGE void fold_edges(pad_params *p, edge_list *edges) {
   const long width = p->w.extent * p->cell, pads = p->w.padded - p->w.extent;
   edges->count = 0;

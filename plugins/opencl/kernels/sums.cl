@@ -17,18 +17,32 @@ typedef JOIN(TOTAL, LANES) total_lanes;
 
 #if FORMAT == HALF
 
-INLINE total load_term(global const unit *at) { return vload_half(0, (global const half *)at); }
-/* The vectors pass through a variable because PoCL 3.1 takes their address to be aligned. */
+/* Vectors pass through a variable because PoCL 3.1 takes their address to be aligned. */
 INLINE total_lanes load_terms(global const unit *at) {
   const unit_lanes bits = LOAD_LANES(at);
   return vload_half16(0, (const half *)&bits);
 }
-INLINE void store_total(global unit *at, total sum) { vstore_half_rte(sum, 0, (global half *)at); }
 INLINE void store_totals(global unit *at, total_lanes sums) {
   unit_lanes bits;
   vstore_half16_rte(sums, 0, (half *)&bits);
   STORE_LANES(bits, at);
 }
+
+#if WIDE
+/* A CPU converts a vector in one instruction, where its driver may convert a scalar in software. */
+INLINE total load_term(global const unit *at) {
+  const ushort4 bits = (ushort4)(*at);
+  return vload_half4(0, (const half *)&bits).x;
+}
+INLINE void store_total(global unit *at, total sum) {
+  ushort4 bits;
+  vstore_half4_rte((float4)(sum), 0, (half *)&bits);
+  *at = bits.x;
+}
+#else
+INLINE total load_term(global const unit *at) { return vload_half(0, (global const half *)at); }
+INLINE void store_total(global unit *at, total sum) { vstore_half_rte(sum, 0, (global half *)at); }
+#endif
 
 #elif FORMAT == BRAIN
 
