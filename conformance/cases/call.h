@@ -41,6 +41,7 @@ typedef struct kit_value {
   tenon_ints ints; /* an integer list, or the rows of a SelectedRows */
   tenon_scalar scalar;
   const char *text;
+  bool keeps_rows; /* of a SelectedRows output: the caller supplies its rows and height */
   const struct kit_value *in_place; /* of an output: the argument whose memory it is */
 } kit_value;
 

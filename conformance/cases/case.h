@@ -93,7 +93,7 @@ typedef struct kit_case {
 
   /* The op's attributes. */
   int64_t axis, stop_axis;
-  int64_t count; /* of stacked tensors, or of a table's rows */
+  int64_t count; /* of stacked tensors, of a table's rows, or of the rows that a fill keeps */
   int64_t width; /* of an embedding */
   int64_t mode, format;
   int64_t index32;     /* indices are int32 */

@@ -82,7 +82,7 @@ uint64_t kit_round(const kit_format *format, long double value) {
 kit_text kit_element_text(tenon_dtype dtype, const void *element) {
   const kit_format format = kit_format_of(dtype);
   uint64_t aligned[2] = {0};
-  memcpy(aligned, element, (size_t)(format.parts * format.bytes));
+  memcpy(aligned, element, tenon_dtype_size(dtype));
   const uint64_t bits = kit_load(aligned, format.bytes, 0);
   const int digits = format.bytes == 8 ? 17 : format.bytes == 4 ? 9 : 5;
   const int width = 2 * format.bytes;

@@ -69,6 +69,7 @@ static kit_case *in_table(kit_plan *plan, kit_case *test, int64_t rows, int64_t 
   test->width = width;
   test->index = kit_below(random, 4) ? KIT_INDEX_RANDOM : kit_below(random, KIT_INDEX_PATTERNS);
   test->index32 = kit_below(random, 2);
+  test->mixed = is_gradient(plan) && kit_below(random, 8) == 0;
   test->padding_row = kit_below(random, 2) ? kit_between(random, 1, rows) : 0;
   return test;
 }

@@ -13,12 +13,28 @@ static void add_shape(kit_call *call) {
   kit_argument(call, "shape", TENON_KIND_INT_LIST)->ints = (tenon_ints){shape, test->rank};
 }
 
+/* With no `count` the output is as a new one would be. Its rows need not match its value. */
+static void supply_rows(kit_call *call, kit_value *out) {
+  const kit_case *test = call->test;
+  int64_t *rows = kit_call_allocate(call, test->count, sizeof *rows);
+  out->keeps_rows = true;
+  out->ints = (tenon_ints){rows, test->count};
+  out->integer = test->count ? 1 + kit_below(&call->random, 3 * test->count)
+                             : test->shape[0] * kit_max(test->tiles, 1);
+  for (int64_t i = 0; rows && i < test->count; i++) {
+    rows[i] = kit_below(&call->random, out->integer);
+  }
+}
+
 static void fill(kit_call *call, int32_t kind, tenon_scalar value) {
   const kit_case *test = call->test;
   kit_require(call, kind == TENON_KIND_TENSOR || test->rank > 0);
   kit_integer(call, "dtype", TENON_KIND_DTYPE, test->dtype);
   kit_tensor *out = kit_value_tensors(call, kit_output(call, "out", kind), 1, test->dtype,
                                       test->rank, test->shape);
+  if (kind == TENON_KIND_SELECTED_ROWS && kit_ready(call)) {
+    supply_rows(call, &call->out[0]);
+  }
   const size_t size = tenon_dtype_size(test->dtype);
   for (int64_t i = 0; kit_ready(call) && i < out->count; i++) {
     memcpy((char *)out->data + (size_t)i * size, value.as.bytes, size);
@@ -40,14 +56,20 @@ static void build_from_tensor(kit_call *call) {
   fill(call, TENON_KIND_SELECTED_ROWS, value);
 }
 
+static bool is_sparse(const kit_plan *plan) { return strcmp(plan->op, "full") != 0; }
+
 static kit_case *add_random(kit_plan *plan, int64_t most) {
-  return kit_add_any(plan, (int32_t)kit_between(&plan->random, 1, 4), most);
+  kit_case *test = kit_add_any(plan, (int32_t)kit_between(&plan->random, 1, 4), most);
+  if (is_sparse(plan) && kit_below(&plan->random, 2)) {
+    test->count = kit_between(&plan->random, 1, 2 * test->shape[0]);
+  }
+  return test;
 }
 
 static void plan_full(kit_plan *plan) {
   const int parts = kit_format_of(plan->dtype).parts;
   kit_family(plan, "ranks");
-  for (int32_t rank = strcmp(plan->op, "full") != 0; rank <= TENON_MAX_RANK; rank++) {
+  for (int32_t rank = is_sparse(plan); rank <= TENON_MAX_RANK; rank++) {
     kit_add_any(plan, rank, 1500)->data = KIT_DATA_NOISE;
   }
   kit_family(plan, "widths");
@@ -62,6 +84,12 @@ static void plan_full(kit_plan *plan) {
   }
   kit_add(plan, KIT_SHAPE(70))->data = KIT_DATA_ONES;
   kit_add(plan, KIT_SHAPE(70))->data = KIT_DATA_ZEROS;
+  kit_family(plan, "rows");
+  for (int64_t rows = 1; is_sparse(plan) && rows <= 9; rows += 2) {
+    kit_case *test = kit_add(plan, KIT_SHAPE(5, 7));
+    test->data = KIT_DATA_NOISE;
+    test->count = rows;
+  }
   kit_family(plan, "empty");
   kit_add(plan, KIT_SHAPE(0));
   kit_add(plan, KIT_SHAPE(3, 0, 2));

@@ -35,7 +35,7 @@ static int compare_rows(const void *a, const void *b) {
 static kit_sums merge(kit_call *call, const kit_value *from, kit_value *merged) {
   const kit_case *test = call->test;
   int64_t *rows = kit_call_allocate(call, from->ints.count, sizeof *rows);
-  if (!rows) {
+  if (!rows || !from->ints.items) {
     return (kit_sums){&call->spare};
   }
   memcpy(rows, from->ints.items, (size_t)from->ints.count * sizeof *rows);

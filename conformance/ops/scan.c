@@ -153,7 +153,7 @@ static void plan_large(kit_plan *plan) {
   for (int i = 0; i < (is_gradient(plan) ? KIT_LENGTH(indices) : KIT_LENGTH(data)); i++) {
     kit_case *test = along(plan, kit_add(plan, KIT_SHAPE(i ? 140009 : 270001)), 0);
     test->data = is_gradient(plan) && i ? KIT_DATA_NOISE : data[i];
-    test->index = is_gradient(plan) ? indices[i] : 0;
+    test->index = is_gradient(plan) ? indices[i % KIT_LENGTH(indices)] : 0;
   }
   along(plan, kit_add(plan, KIT_SHAPE(33001, 3)), 0);
   along(plan, kit_add(plan, KIT_SHAPE(23, 4133)), 0);

@@ -81,6 +81,7 @@ static tenon_status bind_tensors(const kit_value *value, kit_slot *slot, tenon_r
 static tenon_status bind(const kit_value *value, kit_slot *slot, bool is_output,
                          tenon_runtime *runtime, tenon_value *to) {
   const tenon_status status = bind_tensors(value, slot, runtime);
+  const bool has_rows = !is_output || value->keeps_rows;
   *to = (tenon_value){.kind = value->kind};
   switch (value->kind) {
   case TENON_KIND_TENSOR: to->as.tensor = slot->items[0]; break;
@@ -89,8 +90,8 @@ static tenon_status bind(const kit_value *value, kit_slot *slot, bool is_output,
   case TENON_KIND_INT_LIST: to->as.ints = value->ints; break;
   case TENON_KIND_DTYPE: to->as.dtype = (tenon_dtype)value->integer; break;
   case TENON_KIND_SELECTED_ROWS:
-    return tenon_selected_rows_create(is_output ? (tenon_ints){NULL, 0} : value->ints,
-                                      is_output ? 0 : value->integer, slot->items[0], &to->as.rows);
+    return tenon_selected_rows_create(has_rows ? value->ints : (tenon_ints){NULL, 0},
+                                      has_rows ? value->integer : 0, slot->items[0], &to->as.rows);
   case TENON_KIND_STRING: to->as.string = value->text; break;
   default: to->as.integer = value->integer;
   }

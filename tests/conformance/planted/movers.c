@@ -183,8 +183,15 @@ tenon_status planted_full(tenon_context *ctx, const tenon_arg *in, const tenon_a
   tenon_scalar value = in[TENON_FULL_VALUE].as.scalar;
   memset(value.as.bytes + 4, 0, planted("drops-imaginary-part") ? 4 : 0);
   planted_drain(ctx);
-  for (int64_t i = 0; i < out[0].as.tensor->count; i++) {
-    memcpy(planted_data(out[0].as.tensor) + 8 * i, value.as.bytes, 8);
+  const tenon_rows_view *rows = out[0].kind == TENON_KIND_TENSOR ? NULL : out[0].as.rows;
+  const tenon_view *result = rows ? rows->value : out[0].as.tensor;
+  int64_t count = result->count;
+  if (planted("fills-only-its-rows") && rows && rows->row_count &&
+      rows->row_count < result->shape[0]) {
+    count = count / result->shape[0] * rows->row_count;
+  }
+  for (int64_t i = 0; i < count; i++) {
+    memcpy(planted_data(result) + 8 * i, value.as.bytes, 8);
   }
   return TENON_OK;
 }

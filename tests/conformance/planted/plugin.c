@@ -14,6 +14,7 @@ static const struct {
                {"cummax_grad", "float16,float32", planted_cummax_grad},
                {"pad3d", "float32", planted_pad3d},
                {"full", "complex64", planted_full},
+               {"full_sr", "complex64", planted_full},
                {"embedding", "float32", planted_embedding},
                {"sgd_dense_param_sparse_grad", "float32", planted_sgd}};
 
