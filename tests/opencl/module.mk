@@ -13,8 +13,10 @@ $(eval $(call shared_object,$(OPENCL_HELPERS)/libtenon_doubler.so,\
 $(eval $(call shared_object,$(OPENCL_HELPERS)/shim.so,$(call opencl_objects,shim),-ldl))
 $(eval $(call shared_object,$(OPENCL_HELPERS)/mock_driver.so,$(call opencl_objects,mock_driver)))
 
-.PHONY: check-opencl check-opencl-styles check-opencl-oclgrind check-opencl-large
-CHECKS += check-opencl
+.PHONY: check-opencl check-opencl-device
+.PHONY: check-opencl-styles check-opencl-oclgrind check-opencl-large
+CHECKS += check-opencl check-opencl-device
+NATIVE_CHECKS += check-opencl-device
 CI_CHECKS += check-opencl-styles check-opencl-oclgrind check-opencl-large
 NEEDS_test += ocl-icd-opencl-dev:package
 NEEDS_ci += oclgrind:command=oclgrind
@@ -22,13 +24,15 @@ NEEDS_ci += oclgrind:command=oclgrind
 ON_OPENCL = $(TEST_ENV) TENON_BACKEND=opencl TENON_FALLBACK=error
 OPENCL_KERNELS := $(TEST_DIR)/opencl-kernels
 
-check-opencl: all $(TEST_DIR)/ops $(OPENCL_KERNELS) $(TEST_DIR)/opencl-device $(VENV_READY) \
-  $(addprefix $(OPENCL_HELPERS)/,libtenon_doubler.so shim.so mock_driver.so)
+check-opencl: all $(TEST_DIR)/ops $(OPENCL_KERNELS) $(OPENCL_HELPERS)/mock_driver.so $(VENV_READY)
 	$(ON_OPENCL) TENON_TEST_DTYPES=float32 $(OPENCL_KERNELS)
 	$(ON_OPENCL) TENON_TEST_DTYPES=float32 TENON_OPENCL_STYLE=gpu $(OPENCL_KERNELS)
 	$(ON_OPENCL) $(TEST_DIR)/ops
-	$(TEST_ENV) $(TEST_DIR)/opencl-device
 	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/opencl
+
+check-opencl-device: $(OPENCL_BACKENDS) $(BUILD)/lib/tenon/tenon-trial $(TEST_DIR)/opencl-device \
+  $(OPENCL_HELPERS)/libtenon_doubler.so $(OPENCL_HELPERS)/shim.so
+	$(TEST_ENV) $(TEST_DIR)/opencl-device
 
 check-opencl-styles: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops $(OPENCL_HELPERS)/shim.so
 	$(ON_OPENCL) $(OPENCL_KERNELS)
