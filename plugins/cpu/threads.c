@@ -1,6 +1,7 @@
 #include "threads.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 
@@ -125,7 +126,26 @@ typedef struct {
   int64_t share; /* a range is this fraction of what is left, so the threads finish together */
   cpu_task task;
   const void *job;
+  pthread_t caller;
+  int caller_cpu, workers;
 } queue;
+
+/* Linux may wake a worker on its waker's CPU and leave the two there for many calls, at half the
+ * speed. The worker moves itself once, and is then free to run anywhere again. */
+static void leave_callers_cpu(const queue *ranges) {
+  cpu_set_t allowed;
+  if (ranges->caller_cpu < 0 || sched_getcpu() != ranges->caller_cpu ||
+      pthread_equal(pthread_self(), ranges->caller) ||
+      sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
+      CPU_COUNT(&allowed) < ranges->workers) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(ranges->caller_cpu, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
 
 /* Each worker begins and ends with an operation on `next`. That orders its work with the caller's
  * in a way that ThreadSanitizer sees, which pthreadpool's own futexes do not. */
@@ -133,6 +153,7 @@ static void work(void *argument, size_t worker) {
   (void)worker;
   queue *ranges = argument;
   int64_t begin = atomic_load(&ranges->next);
+  leave_callers_cpu(ranges);
   while (begin < ranges->count) {
     const int64_t left = ranges->count - begin;
     int64_t length = left / ranges->share;
@@ -161,6 +182,9 @@ void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_
   ranges.share = 4 * (int64_t)workers;
   ranges.task = task;
   ranges.job = job;
+  ranges.caller = pthread_self();
+  ranges.caller_cpu = sched_getcpu();
+  ranges.workers = (int)workers;
   atomic_store(&ranges.next, 0);
   /* Idle workers sleep: spinning would take the cores from the host's own threads. */
   pthreadpool_parallelize_1d(pool, work, &ranges, workers, PTHREADPOOL_FLAG_YIELD_WORKERS);

@@ -97,6 +97,15 @@ INLINE float f16_widen(uint16_t x) {
                        (uint32_t)(x & 0x8000) << 16);
 }
 
+/* For a lone element, where no loop is to be vectorised. */
+INLINE float widen_one_half(uint16_t x) {
+#ifdef __F16C__
+  return __builtin_ia32_vcvtph2ps((eight_halves){(short)x})[0];
+#else
+  return f16_widen(x);
+#endif
+}
+
 INLINE uint16_t f16_round(float x) {
   const uint32_t bits = bits_of_float(x);
   const int32_t magnitude = (int32_t)(bits & 0x7fffffff);

@@ -28,17 +28,35 @@ INLINE ELEMENTS TYPED(keys)(ordering order, const void *x, ELEMENTS *out_is_nan)
   return ((magnitude ^ negative) - negative) ^ (ELEMENT)order.flip;
 }
 
-/* Whether a cache line of elements is all below `key`, or else below the leaders beside them. */
-INLINE bool TYPED(all_below)(ordering order, const char *x, ELEMENT key, const char *leaders) {
+/* Whether a cache line of elements is all below `key`, or else below the keys beside them. */
+INLINE bool TYPED(all_below)(ordering order, const char *x, ELEMENT key, const char *limits) {
   ELEMENTS below = ~(ELEMENTS){0};
 #pragma GCC unroll 4
   for (int i = 0; i < LINE; i += VECTOR_BYTES) {
     ELEMENTS is_nan;
-    const ELEMENTS limit = leaders ? (ELEMENTS)vec_load(leaders + i) : key + (ELEMENTS){0};
+    const ELEMENTS limit = limits ? (ELEMENTS)vec_load(limits + i) : key + (ELEMENTS){0};
     const ELEMENTS keys = TYPED(keys)(order, x + i, &is_nan);
     below &= (keys < limit) & ~is_nan;
   }
   return !vec_any((vec)~below);
+}
+
+/* The same against the leaders themselves, for the floats that the CPU compares in one step. It
+ * says no wherever there is a NaN. */
+INLINE bool TYPED(all_behind)(ordering order, const char *x, const char *leaders) {
+#if BITS == 64
+  typedef double reals __attribute__((vector_size(VECTOR_BYTES)));
+#else
+  typedef float reals __attribute__((vector_size(VECTOR_BYTES)));
+#endif
+  const ELEMENT sign = (ELEMENT)(order.flip & ~order.magnitude);
+  vec behind = ~(vec){0};
+#pragma GCC unroll 4
+  for (int i = 0; i < LINE; i += VECTOR_BYTES) {
+    behind &= (vec)((reals)((ELEMENTS)vec_load(x + i) ^ sign) <
+                    (reals)((ELEMENTS)vec_load(leaders + i) ^ sign));
+  }
+  return !vec_any(~behind);
 }
 
 static int64_t TYPED(count_below)(const ordering *order, const char *x, int64_t count,
@@ -110,6 +128,10 @@ INLINE void TYPED(advance_as)(ordering order, const stretch *part, ELEMENT *keys
   const int64_t row = part->first;
   const int64_t count = part->count;
   for (int64_t first = 0; first < count; first += IN_LINE) {
+    while (BITS >= 32 && order.is_float && row > 0 && first + IN_LINE <= count &&
+           TYPED(all_behind)(order, (const char *)(x + first), (const char *)(values + first))) {
+      first += IN_LINE;
+    }
     const int64_t end = min64(first + IN_LINE, count);
     if (end - first == IN_LINE &&
         TYPED(all_below)(order, (const char *)(x + first), 0, (const char *)(keys + first))) {

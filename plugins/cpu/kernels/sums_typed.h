@@ -47,7 +47,9 @@ static void TYPED(fold_rows)(char *to, const char *from, const row_fold *fold, i
     SUM *sum = sums + fold->pairs[i].sum;
     const ELEMENT *term = terms + fold->pairs[i].term;
     for (int64_t k = 0; k < rows; k++) {
-      sum[k * sums_step] += TYPED(widen)(term[k * terms_step]);
+      const ELEMENT edge = term[k * terms_step];
+      sum[k * sums_step] +=
+          TYPED(kind) == f16_kind ? (SUM)widen_one_half((uint16_t)edge) : TYPED(widen)(edge);
     }
   }
 }
