@@ -29,6 +29,9 @@ KERNEL(sgd);
  * behind a loop that pauses to compute or write. */
 enum { READ_AHEAD = 1024 };
 
+/* States what the core or the caller guarantees, for the compiler and the analysers. */
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+
 INLINE int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 INLINE int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -29,6 +29,7 @@ void pad_tensor(cpu_device *device, const pad_shape *shape, const tenon_view *to
 INLINE int64_t pad_source(const pad_axis *axis, int64_t mode, int64_t position) {
   const int64_t i = position - axis->lead;
   const int64_t n = axis->in;
+  ASSUME(n > 0);
   if ((uint64_t)i < (uint64_t)n) {
     return i;
   }
@@ -70,6 +71,7 @@ enum { PAD_TILE = 1024 };
 
 /* How many short rows are worked on together. Past the cache, a batch is also a lane's turn. */
 INLINE int64_t pad_batch(int64_t row_bytes, bool streams) {
+  ASSUME(row_bytes > 0);
   return streams ? min64(divide_up(PAD_TILE, row_bytes), SINK_PIECE / row_bytes)
                  : SINK_PIECE / row_bytes;
 }
