@@ -59,7 +59,7 @@ static int conform(kit_runner *runner) {
   if (options->target.path[0] && !resolve_path(&options->target, &why)) {
     return complain(&why, 1);
   }
-  output_file files[KIT_REPORTS];
+  output_file files[KIT_REPORTS] = {0};
   int opened = 0;
   while (opened < KIT_REPORTS &&
          (!options->reports[opened] ||

@@ -100,6 +100,7 @@ static void check_table(const image *file, const kit_subject *subject) {
   const uint16_t *versions = contents(file, SHT_GNU_versym, 2, &unused, &version_count);
   if (!symbols) {
     kit_record_outcome(subject->verdict, KIT_SKIPPED, "the file has no table of dynamic symbols");
+    return;
   }
   for (size_t i = 1; i < count; i++) {
     const char *name = string_at(file, table, symbols[i].st_name);

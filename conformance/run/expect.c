@@ -54,3 +54,13 @@ const char *kit_known_count(kit_known_list *list, const char *name, bool failed)
   }
   return reason;
 }
+
+void kit_known_leave_out(kit_known_list *list, const char *kernel) {
+  for (kit_known *known = list->items; known && known < list->items + list->count; known++) {
+    const char *slash = strchr(known->pattern, '/');
+    const char *end = slash ? strchrnul(slash + 1, '/') : strchr(known->pattern, '\0');
+    char head[KIT_TITLE_SIZE];
+    snprintf(head, sizeof head, "%.*s", (int)(end - known->pattern), known->pattern);
+    known->is_cut |= covers(&(kit_known){head}, kernel);
+  }
+}

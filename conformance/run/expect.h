@@ -11,6 +11,7 @@ typedef struct kit_known {
   const char *pattern, *reason;
   int line;
   int64_t passes, failures;
+  bool is_cut; /* a filter left out some of what it covers */
 } kit_known;
 
 typedef struct kit_known_list {
@@ -26,5 +27,8 @@ void kit_known_release(kit_known_list *list);
 const kit_known *kit_known_find(const kit_known_list *list, const char *name);
 /* Counts an outcome against every line that covers the name, and gives the first one's reason. */
 const char *kit_known_count(kit_known_list *list, const char *name, bool failed);
+
+/* Notes that a filter leaves out this kernel, such as "pad3d/float32". */
+void kit_known_leave_out(kit_known_list *list, const char *kernel);
 
 #endif

@@ -221,14 +221,19 @@ static void run_row(kit_runner *runner, int32_t backend, const char *op) {
   row in = {backend, op};
   tenon_dtype dtype;
   for (size_t i = 0; (dtype = tenon_dtype_at(i)); i++) {
-    if (!is_chosen(&runner->options, op, dtype)) {
-      continue;
-    }
     char name[KIT_TITLE_SIZE];
     snprintf(name, sizeof name, "%s%s%s/%s", is_own ? "" : backend_name, is_own ? "" : ":", op,
              tenon_dtype_name(dtype));
-    kit_entry *cell = kit_add_entry(runner->results, name, NULL);
     const kit_kernel *kernel = find(survey->kernels, survey->kernel_count, backend, op, dtype);
+    const bool is_required = (is_own || survey->backend_count == 1) &&
+                             find(runner->profile.kernels, runner->profile.count, 0, op, dtype);
+    if (!is_chosen(&runner->options, op, dtype)) {
+      if (kernel || is_required) {
+        kit_known_leave_out(&runner->known, name);
+      }
+      continue;
+    }
+    kit_entry *cell = kit_add_entry(runner->results, name, NULL);
     cell->kernel = (kit_kernel){.dtype = dtype, .backend = backend};
     snprintf(cell->kernel.op, sizeof cell->kernel.op, "%s", op);
     if (!kernel) {
@@ -245,8 +250,7 @@ static void run_row(kit_runner *runner, int32_t backend, const char *op) {
     } else {
       run_cell(runner, &in, cell, kernel);
     }
-    if ((!kernel || kernel->withdrawn) && (is_own || survey->backend_count == 1) &&
-        find(runner->profile.kernels, runner->profile.count, 0, op, dtype)) {
+    if ((!kernel || kernel->withdrawn) && is_required) {
       fail_cell(runner, cell, "missing", "the profile requires this kernel");
     }
   }

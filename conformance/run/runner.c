@@ -137,7 +137,7 @@ static void judge_expectations(kit_runner *runner) {
     snprintf(name, sizeof name, "run/expect/%d", known->line);
     /* A filter may have left out the very cases that fail. */
     const bool is_whole = !kit_is_filtered(&runner->options);
-    if (known->failures == 0 && (known->passes || is_whole)) {
+    if (known->failures == 0 && !known->is_cut && (known->passes || is_whole)) {
       kit_record_failure(&verdict, "unexpected-pass", "%s, line %d: %s %s; remove the line (%s)",
                          runner->options.expect, known->line, known->pattern,
                          known->passes ? "passed" : "matches nothing that ran", known->reason);

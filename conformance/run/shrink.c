@@ -35,6 +35,14 @@ static bool fails_afresh(search *best, kit_case test) {
   return fails(best, &test);
 }
 
+static bool fails_every_time(search *best) {
+  bool always = true;
+  for (int i = 0; always && i < 2; i++) {
+    always = fails_afresh(best, best->job.test);
+  }
+  return always;
+}
+
 /* A smaller tensor has other data, which may happen to miss the fault, so try a few seeds. */
 static bool try_case(search *best, kit_case test, int seeds) {
   const bool is_tiny = kit_span(test.shape, 0, test.rank) * kit_max(test.tiles, 1) <= 16;
@@ -149,8 +157,7 @@ bool kit_shrink(kit_child *child, kit_job *job, kit_verdict *verdict, double sec
   if (hangs && (elements <= 64 || seconds == 0)) {
     return true;
   }
-  found.is_rare = verdict->run > 2 || test->threads > 1 ||
-                  (!hangs && !(fails_afresh(&found, *test) && fails_afresh(&found, *test)));
+  found.is_rare = verdict->run > 2 || test->threads > 1 || (!hangs && !fails_every_time(&found));
   if (found.is_rare) {
     test->repeats = kit_max(test->repeats, kit_min(RUNS_TO_SEARCH, 100000000 / (elements + 1)));
     if (!hangs && !fails_afresh(&found, *test)) {

@@ -195,6 +195,12 @@ def test_an_unexpected_pass_or_a_stale_line_fails(tmp_path):
     assert [failure["kind"] for failure in report["failures"]] == ["unexpected-pass"] * 3
 
 
+def test_a_filter_excuses_only_the_lines_that_it_cuts_into(tmp_path):
+    text = "flatten_grad/*/ranks may fail for another dtype\nflatten_grad/uint8 fixed since\n"
+    report = expect(tmp_path, text, planted("plain"), "--dtype", "uint8")
+    assert [failure["name"] for failure in report["failures"]] == ["run/expect/2"]
+
+
 def test_expecting_everything_to_fail_is_no_coverage(tmp_path):
     report = expect(tmp_path, "* broken\n", planted("kernel-gives-up"), *KERNELS)
     assert kinds(report) == {"no-coverage"}

@@ -141,7 +141,9 @@ static tenon_status submit(tenon_context *ctx, work wanted) {
   }
   stream *queue = ctx->stream;
   if (!queue) {
-    memcpy(wanted.to, wanted.from, wanted.bytes);
+    if (wanted.bytes) {
+      memcpy(wanted.to, wanted.from, wanted.bytes);
+    }
     return TENON_OK;
   }
   work *item = malloc(sizeof *item);
