@@ -109,6 +109,8 @@ $(BUILD)/obj/tests/%.o: INCLUDES += -I.
 TEST_ENV = env $(patsubst %,-u %,$(filter TENON_%,$(.VARIABLES))) \
   TENON_TEST_BUILD='$(abspath $(BUILD))' XDG_CACHE_HOME='$(abspath $(BUILD))/cache' \
   PYTHONDONTWRITEBYTECODE=1
+# Prefixes a test that takes many gigabytes, so that no two of those run at once.
+ALONE = flock $(BUILD)/large.lock
 PYTEST = -m pytest -q -rs -p no:cacheprovider
 
 # Python for the tests and the linters, and another with PyTorch and PaddlePaddle.

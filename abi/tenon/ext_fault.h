@@ -5,15 +5,15 @@
 
 #include "plugin.h"
 
-#define TENON_EXT_FAULT "tenon.fault"
+#define TENON_FAULT_EXTENSION "tenon.fault"
 
-typedef struct tenon_ext_fault {
+typedef struct tenon_fault_extension {
   uint32_t struct_size;
   uint32_t reserved;
   /* Queues on ctx->stream some work that touches no memory and fails when it runs. It is called as
    * a driver slot is. */
   tenon_status (*queue_failure)(tenon_context *ctx);
-} tenon_ext_fault;
-TENON_ASSERT_SIZE(tenon_ext_fault, 16);
+} tenon_fault_extension;
+TENON_ASSERT_SIZE(tenon_fault_extension, 16);
 
 #endif

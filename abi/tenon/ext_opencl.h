@@ -9,7 +9,7 @@
 
 #include "types.h"
 
-#define TENON_OPENCL_EXTENSION "opencl"
+#define TENON_OPENCL_EXTENSION "tenon.opencl"
 
 typedef struct tenon_opencl_extension {
   uint32_t struct_size;

@@ -105,7 +105,8 @@ typedef struct tenon_driver {
   /* Copies between views of one shape and dtype, with any strides, negative ones too. Without it,
    * strided tensors are rearranged on the host. */
   tenon_status (*copy_strided)(tenon_context *ctx, const tenon_view *to, const tenon_view *from);
-  /* Gives the open device's table of that name, valid until the device closes; or NULL. */
+  /* Gives the open device's table of that name, valid until the device closes; or NULL. Names
+   * that start with "tenon." belong to the ext_*.h headers; start yours with the plugin's. */
   const void *(*get_extension)(tenon_context *ctx, const char *name);
 
   /* Streams: all three slots or none. `native` is NULL, or a queue of the SDK's own type that the

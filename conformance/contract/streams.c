@@ -174,8 +174,8 @@ static tenon_status queue_bad_index(kit_lane *lane) {
 /* False if the check cannot go on. */
 static bool queue_failure(kit_lane *lane) {
   kit_frame frame;
-  const tenon_ext_fault *fault =
-      kit_host_services.get_extension(kit_enter(&frame, lane), TENON_EXT_FAULT);
+  const tenon_fault_extension *fault =
+      kit_host_services.get_extension(kit_enter(&frame, lane), TENON_FAULT_EXTENSION);
   kit_leave(&frame, "get_extension", TENON_OK);
   if (fault) {
     return kit_leave(&frame, "queue_failure", fault->queue_failure(kit_enter(&frame, lane)));
@@ -183,7 +183,8 @@ static bool queue_failure(kit_lane *lane) {
   const tenon_kernel *kernel = &lane->device->session->index_kernel;
   return (kernel->run && !(kernel->flags & TENON_KERNEL_WAITS) &&
           queue_bad_index(lane) == TENON_OK) ||
-         KIT_SKIP(lane->verdict, "the kit cannot make queued work fail; offer " TENON_EXT_FAULT);
+         KIT_SKIP(lane->verdict,
+                  "the kit cannot make queued work fail; offer " TENON_FAULT_EXTENSION);
 }
 
 static bool try_failure(kit_lane *lane, kit_lane *other, int round) {

@@ -75,8 +75,8 @@ void opencl_close_device(tenon_context *ctx) {
 
 const void *opencl_get_extension(tenon_context *ctx, const char *name) {
   const opencl_device *device = ctx->device_state;
-  static const tenon_ext_fault fault = {sizeof fault, 0, opencl_queue_failure};
-  if (strcmp(name, TENON_EXT_FAULT) == 0) {
+  static const tenon_fault_extension fault = {sizeof fault, 0, opencl_queue_failure};
+  if (strcmp(name, TENON_FAULT_EXTENSION) == 0) {
     return &fault;
   }
   return strcmp(name, TENON_OPENCL_EXTENSION) == 0 ? &device->extension : NULL;

@@ -158,7 +158,7 @@ tenon_status opencl_queue_failure(tenon_context *ctx) {
 
 static tenon_status describe_fault(tenon_context *ctx, const fault_record *fault) {
   if (fault->source == FAULT_REQUESTED) {
-    return tenon_fail(ctx, TENON_DEVICE_ERROR, "a failure queued through " TENON_EXT_FAULT);
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "a failure queued through " TENON_FAULT_EXTENSION);
   }
   if (fault->source == FAULT_EMBEDDING) {
     return tenon_fail(ctx, TENON_INVALID_ARGUMENT,

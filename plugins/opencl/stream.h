@@ -46,7 +46,7 @@ void *opencl_stream_queue(void *stream);
 /* Where the next kernel on the stream reports a bad index. */
 tenon_status opencl_stream_fault(tenon_context *ctx, tenon_memory *out_memory);
 
-/* For tenon_ext_fault: fills in that record as a kernel would. */
+/* For tenon_fault_extension: fills in that record as a kernel would. */
 tenon_status opencl_queue_failure(tenon_context *ctx);
 
 /* Queueing a command takes three steps: `begin` gives the place for its event, the caller enqueues

@@ -115,9 +115,9 @@ static tenon_status queue_failure(tenon_context *ctx) {
 }
 
 static const void *get_extension(tenon_context *ctx, const char *name) {
-  static const tenon_ext_fault fault = {.struct_size = sizeof fault,
-                                        .queue_failure = queue_failure};
-  if (strcmp(name, TENON_EXT_FAULT) == 0) {
+  static const tenon_fault_extension fault = {.struct_size = sizeof fault,
+                                              .queue_failure = queue_failure};
+  if (strcmp(name, TENON_FAULT_EXTENSION) == 0) {
     return &fault;
   }
   return strcmp(name, XPU_STUB_EXTENSION) == 0 ? ctx->device_state : NULL;

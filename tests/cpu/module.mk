@@ -44,7 +44,7 @@ check-cpu-races: $(TEST_DIR)/digest $(CPU_PLUGIN)
 	$(TEST_ENV) TENON_NUM_THREADS=3 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 150000 1
 
 check-cpu-huge: $(TEST_DIR)/cpu-huge $(CPU_PLUGIN)
-	$(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1
+	$(ALONE) $(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1
 
 # Debian has no cross package of pthreadpool, so the aarch64 build runs on one thread.
 check-cpu-emulated: all $(TEST_DIR)/digest

@@ -49,7 +49,8 @@ check-opencl-oclgrind: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops \
 
 # PoCL would take minutes over the GPU style's scan.
 check-opencl-large: $(OPENCL_BACKENDS) $(TEST_DIR)/opencl-large
-	$(ON_OPENCL) $(TEST_DIR)/opencl-large --jobs 1
-	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/opencl-large --jobs 1 --filter 'large/!(cummax*)'
+	$(ALONE) $(ON_OPENCL) $(TEST_DIR)/opencl-large --jobs 1
+	$(ALONE) $(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/opencl-large --jobs 1 \
+	  --filter 'large/!(cummax*)'
 
 endif

@@ -262,9 +262,9 @@ static tenon_status queue_failure(tenon_context *ctx) {
 
 /* Where the errors are only swallowed, the kit has to provoke one with a bad index. */
 static const void *get_extension(tenon_context *ctx, const char *name) {
-  static const tenon_ext_fault fault = {sizeof fault, 0, queue_failure};
+  static const tenon_fault_extension fault = {sizeof fault, 0, queue_failure};
   (void)ctx;
-  return strcmp(name, TENON_EXT_FAULT) == 0 && !planted("error-swallowed") ? &fault : NULL;
+  return strcmp(name, TENON_FAULT_EXTENSION) == 0 && !planted("error-swallowed") ? &fault : NULL;
 }
 
 tenon_driver planted_driver = {.struct_size = sizeof planted_driver,
