@@ -1,6 +1,6 @@
 /* A device under measurement, and one workload made ready on it. */
-#ifndef TENON_BENCH_SESSION_H
-#define TENON_BENCH_SESSION_H
+#ifndef TENON_BENCH_RIG_H
+#define TENON_BENCH_RIG_H
 
 #include "ceiling.h"
 #include "workloads.h"
@@ -11,20 +11,20 @@ typedef struct {
   ceiling *limit;
   float *noise; /* seeded, and drawn as far as `drawn` */
   int64_t drawn;
-} session;
+} rig;
 
 /* Memory for free(), on huge pages: small ones would take longer to fault in than a workload runs.
  */
 void *host_buffer(size_t bytes);
 
 /* NULL for `backend` or `threads` leaves that to the environment. Close it even after a failure. */
-bool session_open(session *s, const char *backend, const char *threads, problem *why);
-void session_close(session *s);
+bool rig_open(rig *s, const char *backend, const char *threads, problem *why);
+void rig_close(rig *s);
 /* The seconds of one 4-element flatten_grad into a supplied output, over `calls` of them. */
-bool session_time_dispatch(session *s, int calls, double *out_seconds, problem *why);
+bool rig_time_dispatch(rig *s, int calls, double *out_seconds, problem *why);
 
 typedef struct {
-  session *on;
+  rig *on;
   workload load;
   void *data; /* on the host: the gradient if the op takes one, else x; slices lie end to end */
   int64_t data_count;
@@ -43,7 +43,7 @@ typedef struct {
 } results;
 
 /* Close it even after a failure. */
-bool job_open(job *j, session *on, const workload *load, problem *why);
+bool job_open(job *j, rig *on, const workload *load, problem *why);
 void job_close(job *j);
 /* One whole call as a user makes it, with new outputs and a wait. */
 bool job_call(job *j, results *out_results, problem *why);

@@ -1,4 +1,4 @@
-#include "session.h"
+#include "rig.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +24,8 @@ static int threads_of(const tenon_device *device) {
   return threads > 1 ? (int)threads : 1;
 }
 
-bool session_open(session *s, const char *backend, const char *threads, problem *why) {
-  *s = (session){0};
+bool rig_open(rig *s, const char *backend, const char *threads, problem *why) {
+  *s = (rig){0};
   tenon_config *config = NULL;
   const bool failed = tenon_config_create(&config) ||
                       (backend && tenon_config_set(config, "TENON_BACKEND", backend)) ||
@@ -47,7 +47,7 @@ bool session_open(session *s, const char *backend, const char *threads, problem 
   return s->limit != NULL;
 }
 
-void session_close(session *s) {
+void rig_close(rig *s) {
   if (s->limit) {
     s->limit->close(s->limit);
   }
@@ -55,7 +55,7 @@ void session_close(session *s) {
   free(s->noise);
 }
 
-bool session_time_dispatch(session *s, int calls, double *out_seconds, problem *why) {
+bool rig_time_dispatch(rig *s, int calls, double *out_seconds, problem *why) {
   static const float values[4] = {1, 2, 3, 4};
   static const int64_t square[] = {2, 2};
   float copied[4] = {0};
