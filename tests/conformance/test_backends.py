@@ -1,5 +1,7 @@
 """The bundled backends pass the whole kit, with every kernel that their profiles require."""
 
+from pathlib import Path
+
 import pytest
 from kit import BUILD, conform
 
@@ -27,4 +29,13 @@ def test_the_cpu_passes_on_each_path_and_thread_count(tmp_path, isa, threads):
         assert isa != "baseline"
         pytest.skip(f"this machine lacks {isa}")
     assert f"{isa}, {threads} thread" in report["devices"][0]["detail"]
+    assert_passes(report)
+
+
+def test_the_64_byte_kernels_pass_when_built_without_avx512(tmp_path):
+    if " avx2 " not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("they are built for AVX2, which this machine lacks")
+    env = {"TENON_CPU_ISA": "avx512", "TENON_NUM_THREADS": "7"}
+    report = conform(tmp_path, BUILD / "tests/plugins/cpu_wide.so", "--require", "cpu", env=env)
+    assert "avx512" in report["devices"][0]["detail"]
     assert_passes(report)
