@@ -13,12 +13,13 @@ typedef struct tn_builtin {
 } tn_builtin;
 
 /* X(name) for each op, in the order of tenon_op_at. */
-#define TN_BUILTINS(X)                                                                             \
-  X(flatten)                                                                                       \
-  X(flatten_grad)                                                                                  \
-  X(stack) X(stack_grad) X(cummax) X(cummin) X(cummax_grad) X(cummin_grad) X(pad3d) X(pad3d_grad)  \
-      X(full) X(full_sr) X(full_with_tensor_sr) X(embedding) X(embedding_sparse_grad)              \
-          X(merge_selected_rows) X(sgd_dense_param_sparse_grad)
+// clang-format off
+#define TN_BUILTINS(X) \
+  X(flatten) X(flatten_grad) X(stack) X(stack_grad) \
+  X(cummax) X(cummin) X(cummax_grad) X(cummin_grad) X(pad3d) X(pad3d_grad) \
+  X(full) X(full_sr) X(full_with_tensor_sr) \
+  X(embedding) X(embedding_sparse_grad) X(merge_selected_rows) X(sgd_dense_param_sparse_grad)
+// clang-format on
 
 #define TN_DECLARE_OP(name) extern const tn_builtin tn_builtin_##name;
 #define TN_NUMBER_OP(name) TN_OP_##name,
