@@ -23,11 +23,15 @@ check-deep: $(CI_CHECKS)
 check-native: $(NATIVE_CHECKS)
 check-threads: $(THREAD_CHECKS)
 
+# Criterion passes a test whose process leaks as it exits, so the log is searched for reports too.
 # Some tests ask for more memory than exists, to see the error. ThreadSanitizer needs the address
 # space laid out as it expects, which some kernels' randomisation does not do.
 test-sanitizers: needs-ci ## run tests under ASan and UBSan, then under TSan
-	@ASAN_OPTIONS=allocator_may_return_null=1 \
-	  $(SUBMAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE_ADDRESS)' check-native
+	@mkdir -p $(BUILD)
+	@ASAN_OPTIONS=allocator_may_return_null=1 LSAN_OPTIONS=suppressions='$(CURDIR)/tests/leaks.supp' \
+	  $(SUBMAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE_ADDRESS)' check-native \
+	  > $(BUILD)/asan.log 2>&1; status=$$?; cat $(BUILD)/asan.log; \
+	  [ $$status = 0 ] && ! grep 'SUMMARY: AddressSanitizer' $(BUILD)/asan.log
 	@TSAN_OPTIONS='allocator_may_return_null=1 halt_on_error=1' \
 	  $(shell setarch -R true 2>/dev/null && echo setarch -R) \
 	  $(SUBMAKE) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE_THREAD)' check-threads

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "plugins/xpu_stub/extension.h"
+#include "tests/sanitized.h"
 
 SUITE(streams);
 
@@ -135,8 +136,8 @@ static int in_child(tenon_tensor *on_device, tenon_tensor *large) {
 }
 
 Test(streams, after_a_fork_the_cpu_works_and_a_started_device_gives_an_error) {
-#ifdef __SANITIZE_THREAD__
-  cr_skip_test("ThreadSanitizer does not support threads after a fork of a threaded process");
+#ifdef SANITIZED
+  cr_skip_test("the sanitizers' own locks do not survive a fork among threads");
 #endif
   START(SLOW, "TENON_NUM_THREADS", "2");
   tenon_tensor **on_device = fresh();

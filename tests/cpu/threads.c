@@ -6,6 +6,8 @@
 
 #include "runtimes.h"
 
+#include "tests/sanitized.h"
+
 TestSuite(threads, .timeout = 900);
 
 static int count_threads(void) {
@@ -91,15 +93,6 @@ Test(threads, many_callers_share_one_pool) {
   cr_assert_eq(all.wrong, 0);
   tenon_runtime_release(all.on);
 }
-
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
-#define SANITIZED 1
-#endif
-#endif
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-#define SANITIZED 1
-#endif
 
 Test(threads, a_child_forked_in_mid_call_gets_a_pool_of_its_own) {
 #ifdef SANITIZED
