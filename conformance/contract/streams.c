@@ -5,7 +5,9 @@
 
 #include "host.h"
 
-enum { ROUNDS = 6, BACKLOG = 24, SHORT = 64 };
+/* On a busy machine a backlog can drain before the host gets to run, so each variant is repeated.
+ */
+enum { VARIANTS = 6, ROUNDS = 3 * VARIANTS, BACKLOG = 24, SHORT = 64 };
 
 typedef struct stage {
   uint64_t size;
@@ -59,7 +61,7 @@ static bool check_order(kit_lane *lane) {
   bool right = lane->has_stream || KIT_SKIP(lane->verdict, "the driver has no streams");
   for (int round = 0; right && round < ROUNDS; round++) {
     kit_lane_free(lane);
-    right = try_order(lane, round);
+    right = try_order(lane, round % VARIANTS);
   }
   return right;
 }
@@ -116,8 +118,10 @@ static bool try_stream_wait(kit_lane *lane, kit_lane *other, bool destroy_early)
   if (destroy_early) {
     destroy(lane, event);
   }
-  right = right && kit_holds(other, "event", "another stream waited for the event of a copy",
-                             set.memory, set.fresh, set.size);
+  /* Into a buffer that is ready: preparing one here would give the backlog time to drain. */
+  right = right && kit_copy_out(other, set.seen, set.memory, set.size) && kit_wait(other) &&
+          kit_same_bytes(other, "event", "another stream waited for the event of a copy", set.fresh,
+                         set.seen, set.size);
   if (!destroy_early) {
     destroy(lane, event);
   }
