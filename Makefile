@@ -9,7 +9,8 @@ CXXFLAGS ?= $(CFLAGS)
 .DEFAULT_GOAL := all
 include mk/rules.mk
 include core/module.mk
-include $(filter-out core/%,$(wildcard */module.mk plugins/*/module.mk tests/*/module.mk))
+include $(wildcard examples/module.mk python/module.mk plugins/*/module.mk tools/*/module.mk)
+include $(wildcard tests/*/module.mk)
 include $(filter-out mk/rules.mk,$(wildcard mk/*.mk))
 
 .PHONY: all demo test test-peers check check-peers clean help
@@ -19,7 +20,7 @@ all: $(PRODUCTS) ## build the library, the plugins and the command; installs not
 demo: ## install what is missing, build, and run ops on files
 	@$(call install_needs,build demo)
 	@$(MAKE) all
-	@scripts/demo.sh $(BUILD)
+	@examples/demo.sh $(BUILD)
 
 test: ## install what is missing, build, and run the tests
 	@$(call install_needs,build demo test)

@@ -9,7 +9,7 @@ INSTALL_HEADERS := $(wildcard abi/tenon/*.h core/include/tenon/*.h)
 INSTALL_BINDINGS := $(wildcard examples/bindings/*.json)
 INSTALL_DOCS := $(wildcard LICENSE README.md)
 INSTALL_PAGES := $(wildcard docs/*)
-# Each is made from packaging/NAME.in.
+# Each is made from mk/packaging/NAME.in.
 INSTALL_FILLED := lib/pkgconfig/tenon.pc lib/pkgconfig/tenon-plugin.pc \
   lib/cmake/tenon/tenon-config.cmake lib/cmake/tenon/tenon-config-version.cmake
 # The loader searches /usr/lib by itself, and distributions forbid a run path there.
@@ -34,7 +34,7 @@ install: all ## install under PREFIX (/usr/local), staged in DESTDIR if that is 
 	$(Q)ln -sf $(SONAME) $(INSTALL_ROOT)/lib/libtenon.so
 	$(Q)set -e; for file in $(INSTALL_FILLED); do \
 	  text=$$(sed -e 's/@VERSION@/$(VERSION)/' -e 's/@SONAME@/$(SONAME)/' \
-	    -e 's/@RPATH@/$(INSTALL_RPATH)/' "packaging/$${file##*/}.in"); \
+	    -e 's/@RPATH@/$(INSTALL_RPATH)/' "mk/packaging/$${file##*/}.in"); \
 	  install -D -m 644 /dev/null $(INSTALL_ROOT)/"$$file"; \
 	  printf '%s\n' "$$text" > $(INSTALL_ROOT)/"$$file"; \
 	done

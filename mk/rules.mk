@@ -47,7 +47,7 @@ NEEDS_build := gcc:command=$(firstword $(CC)) libc6-dev:header=stdio.h
 NEEDS_test := libcriterion-dev:header=criterion/criterion.h g++:command=$(firstword $(CXX)) \
   binutils:command=readelf python3-venv:python=ensurepip
 PYTHON ?= python3
-needs = CC='$(CC) $(CPPFLAGS)' PYTHON='$(PYTHON)' scripts/needs.sh $(1) \
+needs = CC='$(CC) $(CPPFLAGS)' PYTHON='$(PYTHON)' mk/scripts/needs.sh $(1) \
   $(sort $(foreach group,$(2),$(NEEDS_$(group))))
 install_needs = $(call needs,install,$(1))
 
@@ -102,7 +102,7 @@ endef
 
 # $(call test_program,NAME,OBJECTS,LIBRARIES): the Criterion program $(TEST_DIR)/NAME.
 test_program = $(call host_program,$(TEST_DIR)/$(1),$(2),$(3) -lcriterion)
-$(BUILD)/obj/tests/%.o: INCLUDES += -I.
+$(BUILD)/obj/tests/%.o: INCLUDES += -I. -Itools
 
 # Prefixes every test command. Tests find the build through TENON_TEST_BUILD, start in the root of
 # the checkout, and see neither the user's settings nor the user's cache.
@@ -120,7 +120,7 @@ VENV_READY := $(VENV)/.ready
 PEERS_READY := $(PEERS)/.ready
 
 $(VENV_READY): tests/requirements.txt
-	@scripts/python-env.sh tests $(VENV) $(PYTHON)
+	@mk/scripts/python-env.sh tests $(VENV) $(PYTHON)
 
 $(PEERS_READY): tests/requirements-peers.txt
-	@scripts/python-env.sh peers $(PEERS) $(PYTHON)
+	@mk/scripts/python-env.sh peers $(PEERS) $(PYTHON)

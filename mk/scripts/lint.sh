@@ -33,7 +33,7 @@ on_files() {
 tidy() {
   ${MAKE:-make} --dry-run --always-make V=1 BUILD="$build" all check check-deep check-peers \
     2>/dev/null > "$build/commands.txt"
-  on_files '*.c *.cpp' "$venv/bin/python" scripts/tidy.py "$build/commands.txt"
+  on_files '*.c *.cpp' "$venv/bin/python" mk/scripts/tidy.py "$build/commands.txt"
 }
 
 run clang-format on_files '*.c *.h *.cpp *.cl' clang-format --dry-run -Werror

@@ -14,4 +14,4 @@ check-cli-plugins: $(COMMAND_AND_PLUGINS) $(VENV_READY)
 	$(Q)$(TEST_ENV) CC='$(CC)' $(VENV)/bin/python $(PYTEST) $(CLI_PLUGIN_TESTS)
 
 check-demo: $(COMMAND_AND_PLUGINS)
-	$(Q)$(TEST_ENV) scripts/demo.sh $(BUILD) > $(BUILD)/demo.log && tail -n 1 $(BUILD)/demo.log
+	$(Q)$(TEST_ENV) examples/demo.sh $(BUILD) > $(BUILD)/demo.log && tail -n 1 $(BUILD)/demo.log

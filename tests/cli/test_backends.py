@@ -21,7 +21,7 @@ def listing(*words, **options):
 
 
 def test_kernels_match_the_registration_table(backend):
-    with open(ROOT / "conformance" / "profiles.tsv") as file:
+    with open(ROOT / "tools" / "conform" / "profiles.tsv") as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["backend"] == backend]
     wanted = {row["op"]: set(row["dtypes"].split(",")) for row in rows}
     entries = listing("kernels", "--backend", backend.upper())

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <tenon/tenon.h>
 
-#include "conformance/cases/sums.h"
-#include "conformance/ops/ops.h"
+#include "conform/cases/sums.h"
+#include "conform/ops/ops.h"
 
 Test(elements, every_16_bit_float_survives_a_round_trip_and_ties_go_to_even) {
   const tenon_dtype dtypes[] = {TENON_FLOAT16, TENON_BFLOAT16};

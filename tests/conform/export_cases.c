@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <tenon/tenon.h>
 
-#include "conformance/ops/ops.h"
-#include "conformance/run/save.h"
+#include "conform/ops/ops.h"
+#include "conform/run/save.h"
 
 static bool is_small(const kit_case *test) {
   kit_call call;

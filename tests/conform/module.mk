@@ -1,6 +1,6 @@
-KIT_TESTS := tests/conformance
+KIT_TESTS := tests/conform
 KIT_PYTEST = $(TEST_ENV) $(VENV)/bin/python $(PYTEST)
-KIT_CASE_OBJECTS := $(call objects,$(wildcard conformance/cases/*.c conformance/ops/*.c))
+KIT_CASE_OBJECTS := $(call objects,$(wildcard tools/conform/cases/*.c tools/conform/ops/*.c))
 
 PLANTED_TABLES := $(wildcard $(KIT_TESTS)/planted/*.tsv)
 PLANTED := $(patsubst %,$(TEST_DIR)/planted/%.so,$(shell grep -hv '^[^a-z]' $(PLANTED_TABLES) | cut -f1))
@@ -16,7 +16,7 @@ $(PLANTED): $(TEST_DIR)/planted/%.so: $(KIT_TESTS)/planted/variant.c $(PLANTED_O
 
 $(eval $(call test_program,conformance,$(call objects,$(KIT_TESTS)/cases_test.c) $(KIT_CASE_OBJECTS)))
 $(eval $(call host_program,$(TEST_DIR)/export-cases,$(KIT_CASE_OBJECTS) $(call objects, \
-  $(KIT_TESTS)/export_cases.c conformance/run/save.c $(wildcard support/*.c))))
+  $(KIT_TESTS)/export_cases.c tools/conform/run/save.c $(wildcard tools/support/*.c))))
 
 CHECKS += check-conformance-cases check-conformance-brief check-conformance
 NATIVE_CHECKS += check-conformance-cases check-conformance-brief

@@ -12,9 +12,9 @@ FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
   -Wno-pass-failed
 
-FUZZ_SUBJECT_npy := $(call objects,$(wildcard support/npy*.c) support/output_file.c)
+FUZZ_SUBJECT_npy := $(call objects,$(wildcard tools/support/npy*.c) tools/support/output_file.c)
 FUZZ_SUBJECT_values := $(FUZZ_SUBJECT_npy) \
-  $(call objects,cli/arguments.c cli/inputs.c cli/command.c support/text.c)
+  $(call objects,tools/cli/arguments.c tools/cli/inputs.c tools/cli/command.c tools/support/text.c)
 FUZZ_SUBJECT_manifest := $(FOREIGN_OBJECTS)
 FUZZ_LIBRARIES_manifest := -ljansson -lffi -ldl
 

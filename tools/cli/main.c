@@ -7,7 +7,7 @@
 
 #include "bench/bench.h"
 #include "command.h"
-#include "conformance/conformance.h"
+#include "conform/conformance.h"
 
 static const command conform_command = {
     .name = "conform",

@@ -1,2 +1,2 @@
-# cli/module.mk links these objects into the command.
-$(call objects,conformance/run/profile.c): conformance/profiles.tsv
+# tools/cli/module.mk links these objects into the command.
+$(call objects,tools/conform/run/profile.c): tools/conform/profiles.tsv

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/performance.md"
+PAGE = Path(__file__).resolve().parents[3] / "docs/performance.md"
 PEERS = {"torch": "PyTorch", "paddle": "Paddle"}
 COLUMNS = ["Workload", "ms", "GB/s", "Of ceiling", "× PyTorch", "× Paddle"]
 Row = dict[str, Any]

@@ -12,7 +12,7 @@
 
 __asm__(".pushsection .rodata\n"
         "kit_builtin_profiles:\n"
-        ".incbin \"conformance/profiles.tsv\"\n"
+        ".incbin \"tools/conform/profiles.tsv\"\n"
         ".byte 0\n"
         ".popsection");
 __attribute__((visibility("hidden"))) extern const char kit_builtin_profiles[];
