@@ -115,7 +115,8 @@ static void pad_rows(const pad_job *job, char *to, const char *from, int64_t ste
   }
 }
 
-/* A turn is a batch of rows. */
+/* A turn is a batch of rows. Short rows are not aligned, so each byte is stored twice, in the sink
+ * and then to memory. The store queue is the limit, whatever the batch or the number of lanes. */
 static bool pad_short_rows(const void *argument, void *state, int64_t quota) {
   (void)quota;
   const pad_job *job = argument;

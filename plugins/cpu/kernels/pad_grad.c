@@ -175,7 +175,8 @@ static void add_plane(const grad_job *job, char *sums, const char *plane, int64_
   }
 }
 
-/* For short rows that no pad crops. A turn is a batch of rows of one plane. */
+/* For short rows that no pad crops. A turn is a batch of rows of one plane. The store queue limits
+ * it as it does pad_short_rows, and it also reads more than it writes, which is the slower half. */
 static bool sum_short_rows(const void *argument, void *state, int64_t quota) {
   (void)quota;
   const grad_job *job = argument;
@@ -236,7 +237,8 @@ static void add_row(const grad_job *job, char *sums, const char *terms, tile par
   }
 }
 
-/* For any rows, a tile at each turn. */
+/* For any rows, a tile at each turn. With channels last, most of the time is spent waiting on the
+ * interior's loads, and most of the rest on the edges' sums. */
 static bool sum_tile(const void *argument, void *state, int64_t quota) {
   (void)quota;
   const grad_job *job = argument;

@@ -1,4 +1,6 @@
-/* cummax and cummin: how a tensor is cut into lines, blocks and strips of columns. */
+/* cummax and cummin: how a tensor is cut into lines, blocks and strips of columns. Three quarters
+ * of the bytes are writes, so the rate of a plain fill bounds them, whatever the size of a piece or
+ * the distance of a prefetch. */
 #include "move.h"
 #include "scan_loops.h"
 
@@ -227,6 +229,8 @@ static void scan_narrow(const void *argument, int64_t begin, int64_t end) {
   outputs_close(&to);
 }
 
+/* Over half the time goes to comparing with each column's leader, which does not overlap the
+ * streamed writes. Wider strips are no faster. */
 static void scan_strips(const void *argument, int64_t begin, int64_t end) {
   const scan_job *job = argument;
   const int64_t size = job->size;
