@@ -3,8 +3,10 @@ LIBTENON_FILE := $(BUILD)/lib/libtenon.so.$(VERSION)
 TRIAL := $(BUILD)/lib/tenon/tenon-trial
 PRODUCTS += $(LIBTENON) $(TRIAL)
 
-CORE_OBJECTS := $(call objects,$(wildcard core/*.c core/ops/*.c))
-TRIAL_OBJECTS := $(call objects,core/trial/main.c)
+# In order: each room sees only those before it, which `make lint` checks.
+CORE_ROOMS := base loader device tensor dispatch ops
+CORE_OBJECTS := $(call objects,$(wildcard $(CORE_ROOMS:%=core/%/*.c)))
+TRIAL_OBJECTS := $(call objects,core/trial_main.c)
 $(CORE_OBJECTS) $(TRIAL_OBJECTS): INCLUDES += $(HOST_INCLUDES) -Icore
 
 # A call passes through a dozen small files, so inlining across them takes much of its cost away.

@@ -6,8 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runtime.h"
-#include "trial/protocol.h"
+#include "dispatch/services.h"
+#include "loader/load.h"
+#include "loader/trial_protocol.h"
 
 static int report_file(struct dl_phdr_info *file, size_t size, void *unused) {
   (void)size;
@@ -31,7 +32,7 @@ int main(int argc, char **argv) {
   }
 
   tenon_runtime *runtime;
-  if (tn_runtime_new(NULL, &runtime) != TENON_OK) {
+  if (tn_runtime_new(NULL, &tn_host, &runtime) != TENON_OK) {
     return 1;
   }
   tn_plugin *plugin = tn_finding_add(runtime, argv[1], "trial");

@@ -1,5 +1,4 @@
-/* Arenas: memory that is taken in pieces and freed all at once. */
-#include "base.h"
+#include "base/arena.h"
 
 enum { CHUNK_BYTES = 16384, CHUNK_HEADER = 16 };
 

@@ -1,5 +1,6 @@
-/* The dtypes that the core knows, and their names. */
-#include "base.h"
+#include "base/dtype.h"
+
+#include "base/error.h"
 
 static const struct {
   tenon_dtype dtype;

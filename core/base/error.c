@@ -1,6 +1,6 @@
-/* Each thread's last error. A pthread key holds it: _Thread_local would link the dynamic loader,
- * which aborts when it cannot allocate a thread's block. */
-#include "base.h"
+#include "base/error.h"
+
+#include <pthread.h>
 
 static const char no_room[] = "out of host memory";
 static pthread_key_t message_key;

@@ -1,7 +1,4 @@
-/* Locks that a forked child can use, whatever the parent's other threads were doing. */
-#include "base.h"
-
-#include <time.h>
+#include "base/lock.h"
 
 static pthread_mutex_t lists = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint fork_generation;
@@ -43,9 +40,3 @@ void tn_mutex_lock(tn_mutex *mutex) {
 }
 
 void tn_mutex_unlock(tn_mutex *mutex) { pthread_mutex_unlock(&mutex->mutex); }
-
-int64_t tn_nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}

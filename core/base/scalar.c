@@ -1,8 +1,9 @@
-/* Converts one element between dtypes. Floats are rounded in integer arithmetic, so the result is
- * rounded once and does not depend on the host's floating-point mode. */
-#include "base.h"
+#include "base/scalar.h"
 
 #include <math.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
 
 /* A real number held exactly: +-mantissa * 2^exponent, an infinity, or a NaN whose payload is
  * left-aligned in `mantissa`. */

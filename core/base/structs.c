@@ -1,5 +1,6 @@
-/* Structs that start with their size, and whose two sides may differ in length. */
-#include "base.h"
+#include "base/structs.h"
+
+#include "base/error.h"
 
 static size_t shared_size(const void *sized, size_t other_size) {
   uint32_t size;

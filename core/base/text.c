@@ -1,5 +1,4 @@
-/* Reading lists of names, and wording messages about them. */
-#include "base.h"
+#include "base/text.h"
 
 #include <limits.h>
 

@@ -1,8 +1,9 @@
-/* Reads attribute values from text, and releases the values that the core makes. */
-#include "base.h"
+#include "base/value.h"
 
 #include <locale.h>
 #include <math.h>
+
+#include "base/error.h"
 
 const char *tn_kind_text(int32_t kind) {
   static const char *const texts[] = {"nothing",         "a tensor", "a tensor list",
@@ -173,28 +174,10 @@ tenon_status tenon_value_parse(int32_t kind, const char *text, tenon_value *out_
   return TENON_OK;
 }
 
-void tenon_list_release(tenon_list *list) {
-  if (!list) {
-    return;
+void tn_attribute_free(const tenon_value *value) {
+  if (value->kind == TENON_KIND_INT_LIST) {
+    free((void *)value->as.ints.items);
+  } else if (value->kind == TENON_KIND_STRING) {
+    free((void *)value->as.string);
   }
-  for (int64_t i = 0; list->items && i < list->count; i++) {
-    tenon_tensor_release(list->items[i]);
-  }
-  free(list->items);
-  *list = (tenon_list){NULL, 0};
-}
-
-void tenon_value_release(tenon_value *value) {
-  if (!value) {
-    return;
-  }
-  switch (value->kind) {
-  case TENON_KIND_TENSOR: tenon_tensor_release(value->as.tensor); break;
-  case TENON_KIND_TENSOR_LIST: tenon_list_release(&value->as.list); break;
-  case TENON_KIND_SELECTED_ROWS: tenon_selected_rows_release(value->as.rows); break;
-  case TENON_KIND_INT_LIST: free((void *)value->as.ints.items); break;
-  case TENON_KIND_STRING: free((void *)value->as.string); break;
-  default: break;
-  }
-  *value = (tenon_value){.kind = TENON_KIND_NONE};
 }

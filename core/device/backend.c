@@ -1,53 +1,11 @@
-/* Starts a backend's driver when it is first needed, and finds devices by name. */
-#include "device.h"
+#include "device/backend.h"
 
 #include <fenv.h>
 
-/* A driver's state is the process's, whichever runtime started it, so this list is too. */
-typedef struct started_driver {
-  struct started_driver *next;
-  const tenon_plugin *identity;
-  unsigned generation;
-} started_driver;
-
-static started_driver *started_drivers;
-
-static started_driver **find_started(const tn_plugin *backend) {
-  started_driver **place = &started_drivers;
-  while (*place && (*place)->identity != backend->identity) {
-    place = &(*place)->next;
-  }
-  return place;
-}
-
-bool tn_backend_is_lost(const tn_plugin *backend) {
-  tn_lists_lock();
-  const started_driver *driver = *find_started(backend);
-  const bool lost = driver && driver->generation != tn_fork_generation();
-  tn_lists_unlock();
-  return lost;
-}
-
-static bool note_start(const tn_plugin *backend) {
-  if (backend->finding.device_class == TENON_CLASS_CPU) {
-    return true;
-  }
-  tn_lists_lock();
-  started_driver **place = find_started(backend);
-  if (!*place && (*place = malloc(sizeof **place))) {
-    **place = (started_driver){NULL, backend->identity, tn_fork_generation()};
-  }
-  const bool noted = *place != NULL;
-  tn_lists_unlock();
-  return noted;
-}
-
-tenon_status tn_backend_lost(const tn_plugin *backend) {
-  return tn_fail(TENON_UNAVAILABLE,
-                 "backend %s was started before this process forked, and its driver cannot serve "
-                 "the child; start it only after the fork, or spawn the child",
-                 backend->finding.name);
-}
+#include "base/structs.h"
+#include "base/value.h"
+#include "device/device.h"
+#include "loader/discovery.h"
 
 static tn_text backends_text(const tenon_runtime *runtime, const tn_plugin *but) {
   tn_text text = {""};
@@ -85,7 +43,7 @@ static tenon_status find_backend(const tenon_runtime *runtime, tn_word name,
     tn_text_add(&why, "that plugin only adds kernels");
   } else {
     tn_text_add(&why, "no libtenon_%.*s.so loaded from TENON_PLUGIN_PATH or %s/plugins", length,
-                name.chars, tn_home_folder());
+                name.chars, tn_install_folder());
   }
   return tn_fail(TENON_NOT_FOUND,
                  "there is no backend named '%.*s'%s: %s%s\n  other backends: %s; "
@@ -102,7 +60,7 @@ static tenon_status start(tn_plugin *backend) {
   if (backend->device_count) {
     return TENON_OK;
   }
-  if (!note_start(backend)) {
+  if (!tn_backend_note_start(backend)) {
     return tn_no_memory();
   }
   tn_context context;

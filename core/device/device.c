@@ -1,5 +1,7 @@
-/* Opens and closes one device. */
-#include "device.h"
+#include "device/device.h"
+
+#include "device/backend.h"
+#include "loader/registry.h"
 
 tenon_status tn_host_withdraw(tenon_context *ctx, const char *op, const char *dtypes,
                               const char *reason) {

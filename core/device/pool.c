@@ -1,6 +1,7 @@
-/* Each device's caching pool. A freed block keeps the name of the stream that last used it, so it
- * can be handed out again at once: tn_stream_use orders the new work after the old. */
-#include "device.h"
+#include "device/pool.h"
+
+#include "base/structs.h"
+#include "device/device.h"
 
 enum { SMALLEST_BLOCK = 256, ALL = 0, SAME_SIZE = 1 };
 
@@ -58,7 +59,7 @@ static void count_use(tn_pool *pool, const tn_storage *block) {
 static void destroy(tn_storage *storage) {
   tenon_device *device = storage->device;
   if (storage->handle && !tn_device_is_lost(device) && tn_device_enter(device) == TENON_OK) {
-    tn_storage_settle(storage);
+    tn_storage_wait(storage);
     if (storage->capacity) {
       tn_context context;
       device->driver->deallocate(tn_driver_context(&context, &device->stream), storage->handle,

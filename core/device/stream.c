@@ -1,8 +1,7 @@
-/* Keeps queued work in order, and traces a failure to the tensors that it spoilt.
- *
- * A storage belongs to the stream that used it last; another stream first waits for that one. A
- * stream's writes between two waits form an epoch, which succeeds or fails as a whole. */
-#include "device.h"
+#include "device/stream.h"
+
+#include "device/device.h"
+#include "loader/log.h"
 
 void tn_epoch_release(tn_epoch *epoch) {
   if (epoch && atomic_fetch_sub(&epoch->references, 1) == 1) {
@@ -12,7 +11,7 @@ void tn_epoch_release(tn_epoch *epoch) {
 }
 
 static bool is_pending(const tn_storage *storage) {
-  return storage->home && storage->home->waits == storage->used_at;
+  return storage->last_stream && storage->last_stream->waits == storage->used_at;
 }
 
 /* Keeps the first failure until a caller has been told of it. */
@@ -35,7 +34,7 @@ static void wait_in_driver(tenon_stream *stream) {
   }
 }
 
-static void settle(tenon_stream *stream) {
+static void retire(tenon_stream *stream) {
   tn_epoch *epoch = stream->epoch;
   if (epoch) {
     epoch->stream = NULL;
@@ -54,9 +53,9 @@ static void settle(tenon_stream *stream) {
   stream->staged_bytes = 0;
 }
 
-/* Streams that read one another's unsettled results are settled together: a failure on any stream
+/* Streams that read one another's unfinished results are retired together: a failure on any stream
  * also fails those that borrowed. */
-static void settle_together(tenon_stream *waited) {
+static void retire_together(tenon_stream *waited) {
   tenon_stream *const first = &waited->device->stream;
   const tenon_stream *failed = NULL;
   for (tenon_stream *stream = first; stream; stream = stream->next) {
@@ -70,7 +69,7 @@ static void settle_together(tenon_stream *waited) {
       if (failed && stream->borrowed && !stream->outcome) {
         note_failure(stream, failed->outcome, failed->message.chars);
       }
-      settle(stream);
+      retire(stream);
     }
   }
 }
@@ -86,9 +85,9 @@ void tn_stream_drain(tenon_stream *stream) {
     together |= other->borrowed;
   }
   if (together) {
-    settle_together(stream);
+    retire_together(stream);
   } else {
-    settle(stream);
+    retire(stream);
   }
 }
 
@@ -102,9 +101,9 @@ tenon_status tn_stream_report(tenon_stream *stream) {
   return tn_fail(status, "%s: %s", stream->device->name, stream->message.chars);
 }
 
-void tn_storage_settle(tn_storage *storage) {
+void tn_storage_wait(tn_storage *storage) {
   if (is_pending(storage)) {
-    tn_stream_drain(storage->home);
+    tn_stream_drain(storage->last_stream);
   }
 }
 
@@ -129,8 +128,8 @@ tenon_status tn_stream_use(tenon_stream *stream, tn_storage *storage, tn_access 
   if (!stream->device->asynchronous || !storage->handle) {
     return TENON_OK;
   }
-  if (is_pending(storage) && storage->home != stream) {
-    TN_TRY(order(storage->home, stream));
+  if (is_pending(storage) && storage->last_stream != stream) {
+    TN_TRY(order(storage->last_stream, stream));
   }
   const tn_epoch *last = storage->epoch;
   const bool failed = last && last->status;
@@ -155,7 +154,7 @@ tenon_status tn_stream_use(tenon_stream *stream, tn_storage *storage, tn_access 
       storage->epoch->references++;
     }
   }
-  storage->home = stream;
+  storage->last_stream = stream;
   storage->used_at = stream->waits;
   return TENON_OK;
 }

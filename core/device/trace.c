@@ -1,13 +1,16 @@
-/* TENON_TRACE: a JSON array of complete events in the Trace Event format, which Perfetto opens.
- * Each event overwrites the closing bracket and brings its own, so the file is whole at all times
- * and a crash loses nothing. */
-#include "runtime.h"
+#include "device/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/text.h"
+#include "loader/log.h"
 
 typedef struct tn_trace {
   int fd;

@@ -1,5 +1,8 @@
-/* Moves bytes to, from and within a device, on a stream. */
-#include "device.h"
+#include "device/transfer.h"
+
+#include "base/clock.h"
+#include "device/device.h"
+#include "device/trace.h"
 
 /* A stream is drained before the host copies that it holds for uploads outgrow this. */
 enum { MOST_STAGED_BYTES = 32 << 20, STAGED_HEADER = 16, BOUNCE_BYTES = 4 << 20 };

@@ -1,6 +1,11 @@
-/* Turns the caller's values into what a shape function and a kernel see. */
-#include "call.h"
-#include "ops/ops.h"
+#include "dispatch/arguments.h"
+
+#include "base/scalar.h"
+#include "base/value.h"
+#include "device/backend.h"
+#include "tensor/copy.h"
+#include "tensor/indices.h"
+#include "tensor/selected_rows.h"
 
 tn_text tn_operand_name(const tn_operand *operand) {
   tn_text text = {""};
@@ -11,21 +16,21 @@ tn_text tn_operand_name(const tn_operand *operand) {
   return text;
 }
 
-/* Gives the operand a stand-in on the CPU, unless it is plain there already. */
+/* Gives the operand a temporary copy on the CPU, unless it is plain there already. */
 static tenon_status bring_to_host(tn_call *call, tn_operand *operand) {
   tenon_device *cpu;
   TN_TRY(tn_cpu_device(call->op->runtime, &cpu));
   if (!tn_is_plain_on(operand->given, cpu)) {
     TN_TRY(tn_tensor_clone(operand->given, cpu, NULL, &operand->own));
-    *operand->seat = &operand->own->view;
+    *operand->view_place = &operand->own->view;
   }
   return TENON_OK;
 }
 
 static inline tenon_status bind_tensor(tn_call *call, const tn_param *param, int64_t position,
-                                       const tenon_view **seat, tenon_tensor *tensor,
+                                       const tenon_view **view_place, tenon_tensor *tensor,
                                        tn_operand **out_operand) {
-  TN_TRY(tn_operand_add(call, &call->inputs, param, position, seat, tensor, out_operand));
+  TN_TRY(tn_operand_add(call, &call->inputs, param, position, view_place, tensor, out_operand));
   tn_operand *operand = *out_operand;
   if (tensor && (param->spec.flags & TENON_PARAM_SHAPE_ONLY)) {
     return TENON_OK;

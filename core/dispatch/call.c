@@ -1,5 +1,12 @@
-/* tenon_call: the steps of a call, in order. */
-#include "call.h"
+#include "dispatch/call.h"
+
+#include "base/clock.h"
+#include "base/structs.h"
+#include "dispatch/arguments.h"
+#include "dispatch/launch.h"
+#include "dispatch/outputs.h"
+#include "dispatch/overlap.h"
+#include "dispatch/placement.h"
 
 static tenon_status run(tn_call *call, const tenon_value *arguments, size_t argument_count) {
   TN_TRY(tn_bind_arguments(call, arguments, argument_count));

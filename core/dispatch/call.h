@@ -7,20 +7,20 @@
  *
  * It lives on the caller's stack. A call with few tensors, all in place, touches no heap or lock.
  */
-#ifndef TENON_CORE_CALL_H
-#define TENON_CORE_CALL_H
+#ifndef TENON_CORE_DISPATCH_CALL_H
+#define TENON_CORE_DISPATCH_CALL_H
 
-#include "tensor.h"
+#include "tensor/tensor.h"
 
 /* One tensor of the call. */
 typedef struct tn_operand {
   struct tn_operand *next;
   const tn_param *param;
-  int64_t position;        /* in a list; else -1 */
-  const tenon_view **seat; /* where the kernel looks for it */
-  tenon_tensor *given;     /* the caller's; NULL for a new output */
-  tenon_tensor *own;       /* the call's: a new output, or a stand-in for `given` */
-  bool needs_stand_in;     /* even if `given` is plain on the device */
+  int64_t position;              /* in a list; else -1 */
+  const tenon_view **view_place; /* where the kernel looks for it */
+  tenon_tensor *given;           /* the caller's; NULL for a new output */
+  tenon_tensor *own;             /* the call's: a new output, or a temporary copy for `given` */
+  bool needs_copy;               /* even if `given` is plain on the device */
   bool is_in_place;
   const tenon_output_shape *shape; /* of an output */
 } tn_operand;
@@ -66,14 +66,15 @@ typedef struct tn_call {
 } tn_call;
 
 static inline tenon_status tn_operand_add(tn_call *call, tn_operands *list, const tn_param *param,
-                                          int64_t position, const tenon_view **seat,
+                                          int64_t position, const tenon_view **view_place,
                                           tenon_tensor *given, tn_operand **out_operand) {
   tn_operand *operand = tn_arena_take(&call->arena, sizeof *operand);
   if (!operand) {
     return tn_no_memory();
   }
-  *operand = (tn_operand){.param = param, .position = position, .seat = seat, .given = given};
-  *seat = given ? &given->view : NULL;
+  *operand =
+      (tn_operand){.param = param, .position = position, .view_place = view_place, .given = given};
+  *view_place = given ? &given->view : NULL;
   *list->end = operand;
   list->end = &operand->next;
   list->count++;
@@ -89,47 +90,5 @@ static inline tenon_tensor *tn_operand_tensor(const tn_operand *operand) {
 static inline bool tn_operand_is_on_device(const tn_operand *operand) {
   return !(operand->param->spec.flags & (TENON_PARAM_HOST | TENON_PARAM_SHAPE_ONLY));
 }
-
-/* ---- arguments.c ---- */
-
-/* Such as "x" or "x[3]". */
-tn_text tn_operand_name(const tn_operand *operand);
-
-/* Takes note of the device of an operand's given tensor. */
-static inline tenon_status tn_note_device(tn_call *call, const tn_operand *operand) {
-  const tenon_device *device = operand->given->device;
-  call->beyond_cpu |= !device->is_cpu;
-  return device->runtime == call->op->runtime
-             ? TENON_OK
-             : tn_invalid("%s belongs to another runtime; bring it over with tenon_tensor_to",
-                          tn_operand_name(operand).chars);
-}
-
-tenon_status tn_bind_arguments(tn_call *call, const tenon_value *values, size_t count);
-/* Checks the op's indices here, if it has any. */
-tenon_status tn_check_call_indices(tn_call *call);
-
-/* ---- outputs.c ---- */
-
-tenon_status tn_bind_outputs(tn_call *call);
-/* Moves the results to where the caller wants them, and gives up the new ones. */
-tenon_status tn_deliver_outputs(tn_call *call);
-
-/* ---- overlap.c ---- */
-
-tenon_status tn_check_overlaps(tn_call *call);
-
-/* ---- placement.c ---- */
-
-tenon_status tn_choose_device(tn_call *call);
-tenon_status tn_choose_kernel(tn_call *call);
-
-/* ---- launch.c ---- */
-
-tenon_status tn_launch(tn_call *call);
-tenon_status tn_call_scratch(tn_call *call, uint64_t bytes, tenon_memory *out_memory);
-tenon_status tn_call_allocate_output(tn_call *call, int32_t index, int32_t rank,
-                                     const int64_t *shape, const tenon_view **out_view);
-void tn_call_trace(const tn_call *call, const char *category, int64_t start);
 
 #endif

@@ -1,5 +1,9 @@
-/* The fallback policy, the deny list and the counters. */
-#include "runtime.h"
+#include "dispatch/fallback.h"
+
+#include "base/error.h"
+#include "base/structs.h"
+#include "loader/log.h"
+#include "loader/registry.h"
 
 typedef struct tn_fallback_count {
   struct tn_fallback_count *next;

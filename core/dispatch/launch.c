@@ -1,5 +1,9 @@
-/* Brings a call's tensors to the device that runs it, and launches the kernel. */
-#include "call.h"
+#include "dispatch/launch.h"
+
+#include "base/clock.h"
+#include "device/trace.h"
+#include "dispatch/arguments.h"
+#include "tensor/copy.h"
 
 static tenon_status stage_input(tn_call *call, tn_operand *input) {
   const tenon_tensor *given = input->given;
@@ -7,11 +11,11 @@ static tenon_status stage_input(tn_call *call, tn_operand *input) {
   const bool takes_strides = call->kernel->spec.layout == TENON_LAYOUT_STRIDED &&
                              input->param->spec.kind != TENON_KIND_SELECTED_ROWS;
   if (given->device == device && given->aligned && (given->dense || takes_strides) &&
-      !input->needs_stand_in) {
+      !input->needs_copy) {
     return TENON_OK;
   }
   TN_TRY(tn_tensor_clone(input->given, device, call->stream, &input->own));
-  *input->seat = &input->own->view;
+  *input->view_place = &input->own->view;
   return TENON_OK;
 }
 
@@ -23,9 +27,9 @@ static tenon_status share_memory(tn_call *call, const tn_operand *output) {
   if (!view) {
     return tn_no_memory();
   }
-  *view = **input->seat;
+  *view = **input->view_place;
   view->memory = output->given->view.memory;
-  *input->seat = view;
+  *input->view_place = view;
   return TENON_OK;
 }
 
@@ -35,12 +39,12 @@ static tenon_status stage_output(tn_call *call, tn_operand *output) {
   if (output->given && (!call->kernel || tn_is_plain_on(output->given, device))) {
     const bool shares =
         call->kernel && output->is_in_place && !call->input_of[output->param->in_place]->own;
-    *output->seat = &output->given->view;
+    *output->view_place = &output->given->view;
     return shares ? share_memory(call, output) : TENON_OK;
   }
   if (shape->rank != TENON_RANK_UNKNOWN) {
     TN_TRY(tenon_tensor_create(device, shape->dtype, shape->rank, shape->shape, &output->own));
-    *output->seat = &output->own->view;
+    *output->view_place = &output->own->view;
   }
   return TENON_OK;
 }

@@ -1,5 +1,9 @@
-/* Infers the outputs, matches them with what the caller supplied, and hands them back. */
-#include "call.h"
+#include "dispatch/outputs.h"
+
+#include "base/value.h"
+#include "dispatch/arguments.h"
+#include "tensor/copy.h"
+#include "tensor/selected_rows.h"
 
 static tenon_status infer(tn_call *call) {
   const tenon_op *op = call->op;
@@ -23,11 +27,11 @@ static inline bool matches(const tenon_tensor *tensor, const tenon_output_shape 
 }
 
 static tenon_status add_output(tn_call *call, int32_t index, int64_t position,
-                               const tenon_view **seat, tenon_tensor *given) {
+                               const tenon_view **view_place, tenon_tensor *given) {
   const tenon_output_shape *shape = &call->shapes[index];
   tn_operand *operand;
-  TN_TRY(tn_operand_add(call, &call->outputs, &call->op->outputs[index], position, seat, given,
-                        &operand));
+  TN_TRY(tn_operand_add(call, &call->outputs, &call->op->outputs[index], position, view_place,
+                        given, &operand));
   operand->shape = shape;
   call->output_of[index] = call->output_of[index] ? call->output_of[index] : operand;
   if (!given) {
@@ -59,11 +63,13 @@ static tenon_status bind_in_place(tn_call *call, int32_t index, int64_t count) {
     return tn_invalid("%s cannot be in place: %s must be contiguous, with its dtype and size",
                       param->spec.name, param->spec.in_place);
   }
-  /* An input that is never seated holds the view, so that it is released with the call. */
+  /* An input that is never shown to the kernel holds the view, so that it is released with the
+   * call. */
   static const tn_param holder = {.spec = {.name = "", .flags = TENON_PARAM_SHAPE_ONLY}};
-  const tenon_view **seat = &call->out[index].as.tensor;
+  const tenon_view **view_place = &call->out[index].as.tensor;
   tn_operand *keeper;
-  const tenon_status status = tn_operand_add(call, &call->inputs, &holder, -1, seat, view, &keeper);
+  const tenon_status status =
+      tn_operand_add(call, &call->inputs, &holder, -1, view_place, view, &keeper);
   if (status != TENON_OK) {
     tenon_tensor_release(view);
     return status;
@@ -71,12 +77,12 @@ static tenon_status bind_in_place(tn_call *call, int32_t index, int64_t count) {
   keeper->own = view;
   if (param->spec.flags & TENON_PARAM_SAME_BYTES) {
     /* Nothing will be written, so even a read-only view will do. */
-    TN_TRY(add_output(call, index, -1, seat, NULL));
+    TN_TRY(add_output(call, index, -1, view_place, NULL));
     call->output_of[index]->given = view;
     call->output_of[index]->is_in_place = true;
     return TENON_OK;
   }
-  return add_output(call, index, -1, seat, view);
+  return add_output(call, index, -1, view_place, view);
 }
 
 static tenon_status bind_list(tn_call *call, int32_t index) {
@@ -178,7 +184,7 @@ tenon_status tn_bind_outputs(tn_call *call) {
   return TENON_OK;
 }
 
-/* Copies a stand-in to the caller's tensor, or a new output back from a fallback. */
+/* Copies a temporary copy to the caller's tensor, or a new output back from a fallback. */
 static tenon_status return_to_place(tn_call *call, tn_operand *operand) {
   if (operand->given) {
     return tn_tensor_copy(operand->given, operand->own, call->stream);

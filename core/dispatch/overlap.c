@@ -1,7 +1,6 @@
-/* Makes sure that a kernel's outputs overlap nothing but an argument that they replace in place.
- * The spans of strided tensors may interleave without sharing an element, so those get stand-ins;
- * an overlap of two dense tensors is real, and an error. */
-#include "call.h"
+#include "dispatch/overlap.h"
+
+#include "dispatch/arguments.h"
 
 static int compare_places(const tenon_tensor *a, uint64_t a_at, const tenon_tensor *b,
                           uint64_t b_at) {
@@ -33,7 +32,7 @@ static tenon_status check_pair(const tn_call *call, tn_operand *output, tn_opera
   const tenon_tensor *read = input->given;
   const int32_t allowed = output->param->in_place;
   if (!read->dense) {
-    input->needs_stand_in = true;
+    input->needs_copy = true;
   } else if (allowed >= 0 && call->input_of[allowed] == input &&
              written->span.low == read->span.low && written->span.high == read->span.high) {
     output->is_in_place = true;

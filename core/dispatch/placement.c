@@ -1,5 +1,9 @@
-/* Chooses a call's device and kernel, and decides on fallback. */
-#include "call.h"
+#include "dispatch/placement.h"
+
+#include "device/backend.h"
+#include "dispatch/arguments.h"
+#include "dispatch/fallback.h"
+#include "loader/registry.h"
 
 /* Keeps in `holder` the first of the call's tensors that is on a device other than the CPU. */
 static tenon_status find_holder(const tn_operands *list, const tn_operand **holder) {

@@ -1,24 +1,9 @@
-/* The table of services that plugins are given. */
-#include "call.h"
+#include "dispatch/services.h"
 
-const char *tn_context_reason(tn_context *context) {
-  context->message[sizeof context->message - 1] = '\0';
-  return context->message[0] ? context->message : "the plugin failed and gave no reason";
-}
-
-tenon_status tn_context_relay(tenon_context *ctx, tenon_status status) {
-  if (status == TENON_OK) {
-    return TENON_OK;
-  }
-  /* The device's name will be put in front again when the plugin's own failure is reported. */
-  const tenon_device *device = ((tn_context *)ctx)->device;
-  const char *message = tenon_last_error();
-  const size_t length = device ? strlen(device->name) : 0;
-  if (length && strncmp(message, device->name, length) == 0 && message[length] == ':') {
-    message += length + 2;
-  }
-  return tenon_fail(ctx, status, "%s", message);
-}
+#include "device/transfer.h"
+#include "dispatch/launch.h"
+#include "loader/load.h"
+#include "loader/log.h"
 
 static const char *setting(tenon_context *ctx, const char *name) {
   return name ? tn_setting(((tn_context *)ctx)->runtime, name) : NULL;

@@ -1,5 +1,4 @@
-/* Finds plugin files in a fixed order, and keeps a finding for every place and file. */
-#include "runtime.h"
+#include "loader/discovery.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -7,89 +6,31 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-static char home_folder[PATH_MAX + 16];
+#include "base/error.h"
+#include "loader/load.h"
+#include "loader/trial.h"
+
+static char install_folder[PATH_MAX + 16];
 
 /* Done as the library loads: its path may be relative, and the host may change directory later. */
-__attribute__((constructor)) static void find_home_folder(void) {
+__attribute__((constructor)) static void find_install_folder(void) {
   Dl_info library;
   char path[PATH_MAX];
-  if (dladdr(home_folder, &library) && library.dli_fname && realpath(library.dli_fname, path)) {
+  if (dladdr(install_folder, &library) && library.dli_fname && realpath(library.dli_fname, path)) {
     *strrchr(path, '/') = '\0';
-    snprintf(home_folder, sizeof home_folder, "%s/tenon", path);
+    snprintf(install_folder, sizeof install_folder, "%s/tenon", path);
   }
 }
 
-const char *tn_home_folder(void) { return home_folder; }
-
-tn_plugin *tn_finding_add(tenon_runtime *runtime, const char *path, const char *source) {
-  tn_plugin *plugin = tn_arena_zeroed(&runtime->config.arena, sizeof *plugin);
-  path = tn_arena_copy(&runtime->config.arena, path);
-  if (!plugin || !path) {
-    return NULL;
-  }
-  plugin->runtime = runtime;
-  plugin->finding = (tenon_finding){
-      sizeof plugin->finding, TENON_FOUND_FAILED, path, source, "", "", "", "", "", ""};
-  tn_mutex_init(&plugin->start_lock);
-  tn_plugin **end = &runtime->plugins;
-  while (*end) {
-    end = &(*end)->next;
-  }
-  *end = plugin;
-  return plugin;
-}
-
-tenon_status tn_finding_reject(tn_plugin *plugin, int32_t outcome, const char *advice,
-                               const char *format, ...) {
-  char text[TN_MESSAGE_BYTES];
-  va_list values;
-  va_start(values, format);
-  vsnprintf(text, sizeof text, format, values);
-  va_end(values);
-  const char *reason = tn_arena_copy(&plugin->runtime->config.arena, text);
-  plugin->finding.outcome = outcome;
-  plugin->finding.advice = advice;
-  plugin->finding.reason = reason ? reason : "";
-  return reason ? TENON_OK : tn_no_memory();
-}
-
-tenon_status tn_finding_note(tn_plugin *plugin, const char *format, ...) {
-  const char *notes = plugin->finding.notes;
-  if (strlen(notes) > TN_MESSAGE_BYTES) {
-    return TENON_OK;
-  }
-  tn_text line;
-  va_list values;
-  va_start(values, format);
-  vsnprintf(line.chars, sizeof line.chars, format, values);
-  va_end(values);
-  const bool last = strlen(notes) + 1 + strlen(line.chars) > TN_MESSAGE_BYTES;
-  notes = tn_arena_format(&plugin->runtime->config.arena, "%s%s%s%s", notes, notes[0] ? "\n" : "",
-                          line.chars, last ? "\n(any further notes are left out)" : "");
-  if (!notes) {
-    return tn_no_memory();
-  }
-  plugin->finding.notes = notes;
-  return TENON_OK;
-}
-
-tn_text tn_failures_text(const tenon_runtime *runtime) {
-  tn_text text = {""};
-  for (const tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
-    if (plugin->finding.outcome == TENON_FOUND_FAILED) {
-      tn_text_add(&text, "\n  %s did not load: %s", plugin->finding.path, plugin->finding.reason);
-    }
-  }
-  return text;
-}
+const char *tn_install_folder(void) { return install_folder; }
 
 /* Ours are the files of these names in the installed folder, however the search reached them. */
 static bool is_bundled(const struct stat *file) {
   static const char *const names[] = {"cpu", "opencl", "xpu_stub", "custom_device", "foreign"};
   for (size_t i = 0; i < TN_COUNT(names); i++) {
-    char path[sizeof home_folder + 64];
+    char path[sizeof install_folder + 64];
     struct stat ours;
-    snprintf(path, sizeof path, "%s/plugins/libtenon_%s.so", home_folder, names[i]);
+    snprintf(path, sizeof path, "%s/plugins/libtenon_%s.so", install_folder, names[i]);
     if (stat(path, &ours) == 0 && ours.st_dev == file->st_dev && ours.st_ino == file->st_ino) {
       return true;
     }
@@ -227,7 +168,7 @@ tenon_status tn_discover(tenon_runtime *runtime) {
   for (const tn_entry *entry = runtime->config.search_paths; entry; entry = entry->next) {
     TN_TRY(visit_place(runtime, entry->name, "host"));
   }
-  char installed[sizeof home_folder + 16];
-  snprintf(installed, sizeof installed, "%s/plugins", home_folder);
-  return home_folder[0] ? visit_place(runtime, installed, "installed") : TENON_OK;
+  char installed[sizeof install_folder + 16];
+  snprintf(installed, sizeof installed, "%s/plugins", install_folder);
+  return install_folder[0] ? visit_place(runtime, installed, "installed") : TENON_OK;
 }

@@ -1,8 +1,11 @@
-/* Opens one plugin file, checks its descriptor and collects what it registers. */
-#include "runtime.h"
+#include "loader/load.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
+
+#include "base/structs.h"
+#include "loader/context.h"
+#include "loader/forks.h"
 
 /* The first refusal during `load`, kept because a plugin may ignore a service's status. */
 typedef struct tn_loading {

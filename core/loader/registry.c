@@ -1,5 +1,6 @@
-/* Joins what the plugins registered into one list of ops and a kernel table for each backend. */
-#include "ops/ops.h"
+#include "loader/registry.h"
+
+#include "base/error.h"
 
 tenon_op *tn_op_named(const tenon_runtime *runtime, tn_word name) {
   for (size_t i = 0; i < runtime->op_count; i++) {
@@ -10,21 +11,16 @@ tenon_op *tn_op_named(const tenon_runtime *runtime, tn_word name) {
   return NULL;
 }
 
-tn_plugin *tn_plugin_named(const tenon_runtime *runtime, tn_word name) {
-  tn_plugin *plugin = runtime->plugins;
-  while (plugin && !(tn_plugin_is_loaded(plugin) && tn_word_is(name, plugin->finding.name))) {
-    plugin = plugin->next;
-  }
-  return plugin;
-}
-
 static void list_op(tenon_runtime *runtime, tenon_op *op) {
   op->index = runtime->op_count++;
   runtime->ops[op->index] = op;
 }
 
-static tenon_status list_ops(tenon_runtime *runtime) {
-  size_t most = TN_BUILTIN_COUNT;
+static tenon_status list_ops(tenon_runtime *runtime, const tn_builtin *const *builtins) {
+  size_t most = 0;
+  while (builtins[most]) {
+    most++;
+  }
   for (const tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
     for (const tenon_op *op = plugin->ops; op; op = op->next) {
       most++;
@@ -34,8 +30,8 @@ static tenon_status list_ops(tenon_runtime *runtime) {
   if (!runtime->ops) {
     return tn_no_memory();
   }
-  for (size_t i = 0; i < TN_BUILTIN_COUNT; i++) {
-    const tn_builtin *builtin = tn_builtins[i];
+  for (; *builtins; builtins++) {
+    const tn_builtin *builtin = *builtins;
     const tenon_op_definition definition = {sizeof definition, 0, &builtin->schema, builtin->infer,
                                             NULL};
     tenon_op *op;
@@ -132,8 +128,8 @@ static tenon_status place_kernel(tenon_runtime *runtime, tn_kernel *kernel) {
                 : TENON_OK;
 }
 
-tenon_status tn_registry_resolve(tenon_runtime *runtime) {
-  TN_TRY(list_ops(runtime));
+tenon_status tn_registry_resolve(tenon_runtime *runtime, const tn_builtin *const *builtins) {
+  TN_TRY(list_ops(runtime, builtins));
   for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
     if (tn_plugin_is_loaded(plugin) && plugin->finding.is_backend) {
       plugin->slots = tn_arena_zeroed(&runtime->config.arena,

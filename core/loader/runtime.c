@@ -1,7 +1,19 @@
-/* A runtime's start, settings and end. */
-#include "device.h"
+#include "loader/runtime.h"
+
+#include "base/error.h"
+#include "base/value.h"
+#include "loader/load.h"
 
 enum { LONGEST_TRIAL_SECONDS = 3600 };
+
+const char *tn_setting(const tenon_runtime *runtime, const char *name) {
+  const tn_entry *entry = runtime->config.settings;
+  while (entry && strcmp(entry->name, name) != 0) {
+    entry = entry->next;
+  }
+  const char *value = entry ? entry->value : secure_getenv(name);
+  return value && value[0] ? value : NULL;
+}
 
 static tenon_status read_settings(tenon_runtime *runtime) {
   const char *text = tn_setting(runtime, "TENON_DEBUG");
@@ -24,57 +36,32 @@ static tenon_status read_settings(tenon_runtime *runtime) {
   text = tn_setting(runtime, "TENON_BACKEND");
   runtime->first_selection =
       tn_arena_copy(&runtime->config.arena, text && tn_word_of(text).length ? text : TN_CPU_NAME);
-  if (!runtime->first_selection) {
-    return tn_no_memory();
-  }
-  return tn_fallback_set_policy(runtime, tn_setting(runtime, "TENON_FALLBACK"));
+  return runtime->first_selection ? TENON_OK : tn_no_memory();
 }
 
 static void destroy(tenon_runtime *runtime) {
-  for (tenon_device *device = runtime->open_devices, *next; device; device = next) {
-    next = device->next;
-    tn_device_close(device);
+  if (runtime->stop) {
+    runtime->stop(runtime);
   }
   for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
     tn_plugin_unload(plugin);
   }
-  tn_trace_close(runtime);
-  tn_fallbacks_free(runtime);
   tn_arena_free(&runtime->config.arena);
   free(runtime);
 }
 
-tenon_status tn_runtime_new(const tenon_config *config, tenon_runtime **out_runtime) {
+tenon_status tn_runtime_new(const tenon_config *config, const tenon_host *host,
+                            tenon_runtime **out_runtime) {
   tenon_runtime *runtime = calloc(1, sizeof *runtime);
   if (!runtime) {
     return tn_no_memory();
   }
   runtime->references = 1;
+  runtime->host = host;
   tenon_status status = config ? tn_config_copy(&runtime->config, config) : TENON_OK;
   if (status == TENON_OK) {
     status = read_settings(runtime);
   }
-  if (status != TENON_OK) {
-    destroy(runtime);
-    return status;
-  }
-  *out_runtime = runtime;
-  return TENON_OK;
-}
-
-static tenon_status populate(tenon_runtime *runtime) {
-  TN_TRY(tn_discover(runtime));
-  TN_TRY(tn_registry_resolve(runtime));
-  TN_TRY(tn_fallback_set_denied(runtime, tn_setting(runtime, "TENON_DENY_KERNELS")));
-  const char *trace = tn_setting(runtime, "TENON_TRACE");
-  return trace ? tn_trace_open(runtime, trace) : TENON_OK;
-}
-
-tenon_status tenon_runtime_create(const tenon_config *config, tenon_runtime **out_runtime) {
-  TN_REQUIRE(out_runtime);
-  tenon_runtime *runtime;
-  TN_TRY(tn_runtime_new(config, &runtime));
-  const tenon_status status = populate(runtime);
   if (status != TENON_OK) {
     destroy(runtime);
     return status;
@@ -91,57 +78,4 @@ void tenon_runtime_release(tenon_runtime *runtime) {
   if (runtime && atomic_fetch_sub(&runtime->references, 1) == 1) {
     destroy(runtime);
   }
-}
-
-tenon_status tenon_runtime_set(tenon_runtime *runtime, const char *name, const char *value) {
-  TN_REQUIRE(runtime);
-  TN_REQUIRE(name);
-  value = value && value[0] ? value : NULL;
-  if (strcmp(name, "TENON_FALLBACK") == 0) {
-    return tn_fallback_set_policy(runtime, value);
-  }
-  if (strcmp(name, "TENON_DENY_KERNELS") == 0) {
-    return tn_fallback_set_denied(runtime, value);
-  }
-  if (strcmp(name, "TENON_BACKEND") != 0) {
-    return tn_invalid("name is '%.100s', but only TENON_BACKEND, TENON_FALLBACK and "
-                      "TENON_DENY_KERNELS can change in a runtime; give others to tenon_config_set",
-                      name);
-  }
-  tenon_device *device;
-  TN_TRY(tenon_device_get(runtime, value ? value : TN_CPU_NAME, &device));
-  runtime->selected = device;
-  return TENON_OK;
-}
-
-tenon_status tenon_runtime_wait(tenon_runtime *runtime) {
-  TN_REQUIRE(runtime);
-  tenon_status first = TENON_OK;
-  tn_text message = {""};
-  for (tenon_device *device = runtime->open_devices; device; device = device->next) {
-    /* What the parent queued before a fork is not the child's to wait for. */
-    const tenon_status status = tn_device_is_lost(device) ? TENON_OK : tenon_device_wait(device);
-    if (status != TENON_OK) {
-      tn_text_add(&message, "%s%s", first ? "; and " : "", tenon_last_error());
-      first = first ? first : status;
-    }
-  }
-  return first ? tn_fail(first, "%s", message.chars) : TENON_OK;
-}
-
-const tenon_finding *tenon_finding_at(const tenon_runtime *runtime, size_t index) {
-  const tn_plugin *plugin = runtime ? runtime->plugins : NULL;
-  for (; plugin && index; index--) {
-    plugin = plugin->next;
-  }
-  return plugin ? &plugin->finding : NULL;
-}
-
-const tenon_finding *tenon_backend_at(const tenon_runtime *runtime, size_t index) {
-  for (const tn_plugin *plugin = runtime ? runtime->plugins : NULL; plugin; plugin = plugin->next) {
-    if (plugin->slots && index-- == 0) {
-      return &plugin->finding;
-    }
-  }
-  return NULL;
 }

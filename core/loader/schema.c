@@ -1,6 +1,8 @@
-/* Checks an op's definition, built in or a plugin's, and prepares it for dispatch. A definition
- * that only a later core could serve is TENON_UNSUPPORTED; one that no core could is invalid. */
-#include "runtime.h"
+#include "loader/schema.h"
+
+#include "base/error.h"
+#include "base/structs.h"
+#include "base/value.h"
 
 enum { KNOWN_FLAGS = (TENON_PARAM_SAME_BYTES << 1) - 1 };
 
@@ -75,7 +77,7 @@ static tenon_status read_default(tn_arena *arena, tn_param *param) {
     kept = items != NULL;
     param->preset.as.ints.items = kept ? memcpy(items, value.as.ints.items, bytes) : NULL;
   }
-  tenon_value_release(&value);
+  tn_attribute_free(&value);
   return kept ? TENON_OK : tn_no_memory();
 }
 

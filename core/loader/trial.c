@@ -1,7 +1,4 @@
-/* Tries a plugin in a process of its own, so that a crash or hang at load costs only that plugin.
- * It spawns and never forks, and needs neither signals nor an exit status: the host may have many
- * threads, and may reap children itself. */
-#include "trial_cache.h"
+#include "loader/trial.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trial/protocol.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "loader/discovery.h"
+#include "loader/load.h"
+#include "loader/trial_cache.h"
+#include "loader/trial_protocol.h"
 
 typedef struct trial {
   enum { ANSWERED, DIED, TIMED_OUT } end;
@@ -184,7 +186,7 @@ static tenon_status load_after_trial(tn_plugin *plugin, const tn_trial_record *r
 
 static tenon_status try_and_load(tn_plugin *plugin, tn_arena *arena) {
   char **environment = environment_for(plugin->runtime, arena);
-  char *helper = tn_arena_format(arena, "%s/tenon-trial", tn_home_folder());
+  char *helper = tn_arena_format(arena, "%s/tenon-trial", tn_install_folder());
   tn_trial_record *record = tn_arena_take(arena, sizeof *record);
   trial *result = tn_arena_take(arena, sizeof *result);
   if (!environment || !helper || !record || !result) {

@@ -1,7 +1,7 @@
 /* A record is text: a heading, then a line for each file with a digest of its identity and times,
  * then "end". The heading of a pass holds a digest of the environment; that of a hang holds the
  * time limit, and it lapses, since the machine may only have been busy. */
-#include "trial_cache.h"
+#include "loader/trial_cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,11 +1,11 @@
 /* Remembers the outcome of a plugin's trial, so that later starts need not repeat it. The cache is
  * only ever an economy: any trouble with it means one more trial. */
-#ifndef TENON_CORE_TRIAL_CACHE_H
-#define TENON_CORE_TRIAL_CACHE_H
+#ifndef TENON_CORE_LOADER_TRIAL_CACHE_H
+#define TENON_CORE_LOADER_TRIAL_CACHE_H
 
 #include <limits.h>
 
-#include "runtime.h"
+#include "loader/plugin.h"
 
 typedef enum { TN_TRIAL_UNKNOWN, TN_TRIAL_PASSED, TN_TRIAL_HUNG } tn_trial_verdict;
 

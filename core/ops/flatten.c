@@ -1,4 +1,4 @@
-#include "ops/ops.h"
+#include "ops/rules.h"
 
 static tenon_status infer_flatten(tenon_context *ctx, tenon_arg *in,
                                   tenon_output_shape *const *out) {

@@ -1,5 +1,5 @@
 /* full, and its two forms that make a SelectedRows. */
-#include "ops/ops.h"
+#include "ops/rules.h"
 
 static tenon_status read_shape(tenon_context *ctx, tenon_ints shape, int least_rank,
                                tenon_output_shape *out) {

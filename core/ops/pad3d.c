@@ -1,4 +1,4 @@
-#include "ops/ops.h"
+#include "ops/rules.h"
 
 static const char *const axis_names[] = {"width", "height", "depth"};
 

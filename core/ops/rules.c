@@ -1,8 +1,15 @@
 /* The list of built-in ops, and the checks that several of them share. */
-#include "ops/ops.h"
+#include "ops/rules.h"
+
+#include "dispatch/start.h"
 
 #define TN_LIST_OP(name) &tn_builtin_##name,
-const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT] = {TN_BUILTINS(TN_LIST_OP)};
+const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT + 1] = {TN_BUILTINS(TN_LIST_OP)};
+
+tenon_status tenon_runtime_create(const tenon_config *config, tenon_runtime **out_runtime) {
+  TN_REQUIRE(out_runtime);
+  return tn_runtime_start(config, tn_builtins, out_runtime);
+}
 
 tenon_status tn_wrap_axis(tenon_context *ctx, const char *name, int64_t *axis, int32_t rank,
                           const char *holder) {
@@ -28,17 +35,6 @@ tenon_status tn_expect_index_dtype(tenon_context *ctx, const char *subject, teno
   if (dtype != TENON_INT32 && dtype != TENON_INT64) {
     return tn_reject(ctx, "%s %s, but indices must be int32 or int64", subject,
                      tenon_dtype_name(dtype));
-  }
-  return TENON_OK;
-}
-
-tenon_status tn_check_indices(const char *name, const tenon_view *view, int64_t limit) {
-  for (int64_t i = 0; i < view->count; i++) {
-    const int64_t index = tn_index_at(view, i);
-    if (index < 0 || index >= limit) {
-      return tn_invalid("element %lld of %s is %lld, but it must be in [0, %lld)", (long long)i,
-                        name, (long long)index, (long long)limit);
-    }
   }
   return TENON_OK;
 }

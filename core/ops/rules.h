@@ -1,16 +1,10 @@
 /* The built-in ops: for each, a schema and a shape function, as a plugin would define it. */
-#ifndef TENON_CORE_OPS_H
-#define TENON_CORE_OPS_H
+#ifndef TENON_CORE_OPS_RULES_H
+#define TENON_CORE_OPS_RULES_H
 
 #include <tenon/ops.h>
 
-#include "tensor.h"
-
-typedef struct tn_builtin {
-  tenon_schema schema;
-  tenon_status (*infer)(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out);
-  tn_index_rule indices;
-} tn_builtin;
+#include "tensor/tensor.h"
 
 /* X(name) for each op, in the order of tenon_op_at. */
 // clang-format off
@@ -26,7 +20,7 @@ typedef struct tn_builtin {
 TN_BUILTINS(TN_DECLARE_OP)
 enum { TN_BUILTINS(TN_NUMBER_OP) TN_BUILTIN_COUNT };
 
-extern const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT];
+extern const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT + 1];
 
 /* TN_PARAM(TENSOR, "x", "what it is", .flags = ...) */
 #define TN_PARAM(kind, ...)                                                                        \
@@ -47,8 +41,6 @@ extern const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT];
 #define tn_reject(ctx, ...)                                                                        \
   (tenon_fail(ctx, TENON_INVALID_ARGUMENT, __VA_ARGS__), TENON_INVALID_ARGUMENT)
 
-/* ---- rules.c ---- */
-
 /* Counts an axis from the front. `name` and `holder` word the error; rank 0 takes 0 and -1. */
 tenon_status tn_wrap_axis(tenon_context *ctx, const char *name, int64_t *axis, int32_t rank,
                           const char *holder);
@@ -56,20 +48,11 @@ tenon_status tn_wrap_axis(tenon_context *ctx, const char *name, int64_t *axis, i
 tenon_status tn_expect_shape(tenon_context *ctx, const char *name, const tenon_view *view,
                              const char *source, int32_t rank, const int64_t *shape);
 tenon_status tn_expect_index_dtype(tenon_context *ctx, const char *subject, tenon_dtype dtype);
-/* For a plain int32 or int64 tensor on the host. It sets this thread's error. */
-tenon_status tn_check_indices(const char *name, const tenon_view *view, int64_t limit);
-
 static inline void tn_set_shape(tenon_output_shape *out, int32_t rank, const int64_t *shape) {
   out->rank = rank;
   for (int32_t axis = 0; axis < rank; axis++) {
     out->shape[axis] = shape[axis];
   }
-}
-
-static inline int64_t tn_index_at(const tenon_view *view, int64_t position) {
-  const void *data = tenon_address(view->memory);
-  return view->dtype == TENON_INT32 ? ((const int32_t *)data)[position]
-                                    : ((const int64_t *)data)[position];
 }
 
 #endif

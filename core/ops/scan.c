@@ -1,5 +1,5 @@
 /* cummax, cummin and their gradients. */
-#include "ops/ops.h"
+#include "ops/rules.h"
 
 static int64_t line_length(const tenon_view *x, int64_t axis) {
   return x->rank ? x->shape[axis] : 1;

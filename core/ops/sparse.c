@@ -1,5 +1,8 @@
 /* An embedding table, its sparse gradient, and the update that applies one. */
-#include "ops/ops.h"
+#include "ops/rules.h"
+
+#include "base/scalar.h"
+#include "tensor/indices.h"
 
 /* The shape of a lookup: that of ids, then the width of weight. */
 static tenon_status lookup_shape(tenon_context *ctx, const tenon_view *ids,

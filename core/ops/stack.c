@@ -1,4 +1,4 @@
-#include "ops/ops.h"
+#include "ops/rules.h"
 
 static tenon_status infer_stack(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
   const tenon_view *const *x = in[TENON_STACK_X].as.list.items;

@@ -1,5 +1,5 @@
 /* The typed function of each built-in op, over tenon_call. */
-#include "ops/ops.h"
+#include "ops/rules.h"
 
 #define VALUE(what, member, ...)                                                                   \
   { .kind = TENON_KIND_##what, .as.member = __VA_ARGS__ }

@@ -1,5 +1,7 @@
-/* Moves a tensor's elements between any two places: host memory, devices and layouts. */
-#include "tensor.h"
+#include "tensor/copy.h"
+
+#include "device/transfer.h"
+#include "tensor/strided.h"
 
 /* A larger upload waits for its stream, which costs less than a second copy of it would. */
 enum { MOST_STAGED_UPLOAD = 1 << 20 };
@@ -8,8 +10,8 @@ static tenon_stream *stream_for(const tenon_tensor *tensor, tenon_stream *wanted
   if (wanted && wanted->device == tensor->device) {
     return wanted;
   }
-  tenon_stream *home = tensor->storage->home;
-  return home && home->open ? home : &tensor->device->stream;
+  tenon_stream *last_stream = tensor->storage->last_stream;
+  return last_stream && last_stream->open ? last_stream : &tensor->device->stream;
 }
 
 static uint64_t span_bytes(const tenon_tensor *tensor) {

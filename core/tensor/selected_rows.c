@@ -1,5 +1,4 @@
-/* SelectedRows, and the grouping of their rows that kernels are given. */
-#include "tensor.h"
+#include "tensor/selected_rows.h"
 
 tenon_status tn_rows_copy(tenon_ints rows, int64_t **out_rows) {
   if (rows.count < 0 || rows.count >= (int64_t)(PTRDIFF_MAX / sizeof(int64_t)) ||

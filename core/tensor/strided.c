@@ -1,5 +1,4 @@
-/* Copies between two layouts of one shape in host memory. */
-#include "tensor.h"
+#include "tensor/strided.h"
 
 /* An axis with its steps in bytes. */
 typedef struct axis {

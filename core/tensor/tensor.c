@@ -1,5 +1,7 @@
-/* Makes tensors, and checks their shapes and strides. */
-#include "tensor.h"
+#include "tensor/tensor.h"
+
+#include "base/structs.h"
+#include "device/backend.h"
 
 tenon_status tn_check_shape(const char *name, tenon_dtype dtype, int64_t rank, const int64_t *shape,
                             int64_t *out_count) {

@@ -1,8 +1,8 @@
-/* Tensors and SelectedRows. */
-#ifndef TENON_CORE_TENSOR_H
-#define TENON_CORE_TENSOR_H
+/* Makes tensors, and checks their shapes and strides. */
+#ifndef TENON_CORE_TENSOR_TENSOR_H
+#define TENON_CORE_TENSOR_TENSOR_H
 
-#include "device.h"
+#include "device/device.h"
 
 /* The bytes that a tensor spans: offsets behind a handle, or host addresses if `space` is NULL. */
 typedef struct tn_span {
@@ -22,14 +22,6 @@ struct tenon_tensor {
   bool read_only;
   int64_t shape[TENON_MAX_RANK];
   int64_t strides[TENON_MAX_RANK];
-};
-
-struct tenon_selected_rows {
-  atomic_size_t references;
-  tenon_tensor *value;
-  int64_t height;
-  int64_t *rows;
-  int64_t row_count;
 };
 
 static inline bool tn_is_plain_on(const tenon_tensor *tensor, const tenon_device *device) {
@@ -62,31 +54,9 @@ static inline tn_access tn_write_access(const tenon_tensor *tensor) {
              : TN_WRITE_PART;
 }
 
-/* ---- tensor.c ---- */
-
 /* Checks a dtype and shape, and counts the elements. `name` is the tensor's, for the message. */
 tenon_status tn_check_shape(const char *name, tenon_dtype dtype, int64_t rank, const int64_t *shape,
                             int64_t *out_count);
 tenon_status tn_check_writable(const char *name, const tenon_tensor *tensor);
-
-/* ---- copy.c: `stream` takes the work on its own device, and may be NULL ---- */
-
-tenon_status tn_tensor_copy(tenon_tensor *to, tenon_tensor *from, tenon_stream *stream);
-/* Always a new tensor, plain on `device`. */
-tenon_status tn_tensor_clone(tenon_tensor *tensor, tenon_device *device, tenon_stream *stream,
-                             tenon_tensor **out_tensor);
-
-/* ---- strided.c ---- */
-
-/* Copies elements in host memory, at any alignment. NULL strides are row-major. */
-void tn_copy_strided(const tenon_view *layout, void *to, const int64_t *to_strides,
-                     const void *from, const int64_t *from_strides);
-
-/* ---- selected_rows.c ---- */
-
-tenon_status tn_rows_copy(tenon_ints rows, int64_t **out_rows);
-/* Checks the rows, and fills in the view, with groups if they are asked for. */
-tenon_status tn_rows_view(const char *name, const tenon_selected_rows *selected, bool grouped,
-                          tn_arena *arena, tenon_rows_view *view);
 
 #endif

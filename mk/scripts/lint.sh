@@ -1,11 +1,12 @@
 #!/bin/sh
-# Usage: lint.sh BUILD VENV
+# Usage: lint.sh BUILD VENV ROOM...
 #
 # Runs every linter over the files that git does not ignore, and fails at the end if any did. The
 # frozen copies of released headers are left as they were released.
 set -u
 build=$1
 venv=$2
+shift 2
 failed=
 
 files() {
@@ -36,6 +37,7 @@ tidy() {
   on_files '*.c *.cpp' "$venv/bin/python" mk/scripts/tidy.py "$build/commands.txt"
 }
 
+run rooms mk/scripts/rooms.sh "$build/obj/core" "$@"
 run clang-format on_files '*.c *.h *.cpp *.cl' clang-format --dry-run -Werror
 run shellcheck on_files '*.sh .ci/run' shellcheck
 run ruff-check "$venv/bin/ruff" check --no-cache --quiet

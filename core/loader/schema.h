@@ -1,0 +1,54 @@
+/* Checks an op's definition, built in or a plugin's, and prepares it for dispatch. A definition
+ * that only a later core could serve is TENON_UNSUPPORTED; one that no core could is invalid. */
+#ifndef TENON_CORE_LOADER_SCHEMA_H
+#define TENON_CORE_LOADER_SCHEMA_H
+
+#include "base/dtype.h"
+#include "loader/runtime.h"
+
+/* A schema's parameter, ready for dispatch. */
+typedef struct tn_param {
+  tenon_param spec;
+  tenon_value preset; /* the default, or TENON_KIND_NONE; a choice is held as its position */
+  const char **choices;
+  int32_t choice_count;
+  int32_t in_place; /* for an output, the argument that it may be; else -1 */
+} tn_param;
+
+/* Of a built-in op's argument that holds indices: each must lie in [0, limit(in)). */
+typedef struct tn_index_rule {
+  int32_t argument;
+  int64_t (*limit)(const tenon_arg *in);
+} tn_index_rule;
+
+struct tenon_op {
+  tenon_op *next; /* among those that its plugin defined */
+  tenon_runtime *runtime;
+  tn_plugin *plugin; /* NULL for a built-in op */
+  size_t index;
+  tenon_schema schema;
+  tn_param *arguments;
+  tn_param *outputs;
+  int32_t key_argument;
+  int32_t first_release_arguments;
+  uint32_t dtypes; /* mask of the key dtypes that have a meaning */
+  tenon_status (*infer)(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out);
+  void *user_data;
+  tn_index_rule indices;
+  atomic_bool denied;
+  atomic_uint warned; /* mask of the dtypes whose fallback has been announced */
+};
+
+typedef struct tn_builtin {
+  tenon_schema schema;
+  tenon_status (*infer)(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out);
+  tn_index_rule indices;
+} tn_builtin;
+
+/* Checks a definition and copies it into the runtime. */
+tenon_status tn_op_create(tenon_runtime *runtime, const tenon_op_definition *definition,
+                          tenon_op **out_op);
+/* The position of `text` among the parameter's choices. */
+tenon_status tn_param_choose(const tn_param *param, const char *text, int64_t *out_choice);
+
+#endif
