@@ -73,6 +73,14 @@ $(BUILD)/obj/%.o: %.cpp $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(Q)$(CXX) $(BASE_CXXFLAGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
 
+# $(call tables,OBJECT,MACRO,SOURCES): gives the object EACH_TABLE(X), which is X(NAME) for each line
+# of the sources that starts with MACRO(NAME, so that no list of their tables is kept by hand.
+name_tables = sed -n 's/^$(2)(\([a-z0-9_]*\),.*/X(\1)/p' $(3)
+define tables
+$(1): $(3)
+$(1): EXTRA_CFLAGS += '-DEACH_TABLE(X)=$(shell $(name_tables))'
+endef
+
 # $(call shared_object,PATH,OBJECTS,LIBRARIES): a library whose objects see only the ABI.
 define shared_object
 $(2): INCLUDES += $(ABI_INCLUDES)

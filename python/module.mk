@@ -57,8 +57,10 @@ $(eval $(call python_package,python-peers,$(PEERS)/bin/python,$(PEERS_READY)))
 
 PACKAGE_ENV = $(TEST_ENV) PYTHONPATH='$(abspath $(BUILD))/python'
 
-.PHONY: python-stubs
-python-stubs: python-tests ## write python/tenon/ops.pyi again from the op schemas
+.PHONY: generate
+generate: $(VENV_READY) ## write the headers, typed functions, stubs and docs again from the op schemas
+	$(Q)CC='$(CC)' $(VENV)/bin/python mk/scripts/generate.py
+	@$(MAKE) python-tests
 	$(Q)$(PACKAGE_ENV) $(VENV)/bin/python -c \
 	  'import tenon._schema as s; print(s.stub_file(), end="")' > $(BUILD)/ops.pyi
 	$(Q)mv $(BUILD)/ops.pyi python/tenon/ops.pyi

@@ -16,6 +16,14 @@ static void list_op(tenon_runtime *runtime, tenon_op *op) {
   runtime->ops[op->index] = op;
 }
 
+static int32_t count_params(const tenon_param *const *params) {
+  int32_t count = 0;
+  while (params[count]) {
+    count++;
+  }
+  return count;
+}
+
 static tenon_status list_ops(tenon_runtime *runtime, const tn_builtin *const *builtins) {
   size_t most = 0;
   while (builtins[most]) {
@@ -32,8 +40,15 @@ static tenon_status list_ops(tenon_runtime *runtime, const tn_builtin *const *bu
   }
   for (; *builtins; builtins++) {
     const tn_builtin *builtin = *builtins;
-    const tenon_op_definition definition = {sizeof definition, 0, &builtin->schema, builtin->infer,
-                                            NULL};
+    const tenon_schema schema = {.struct_size = sizeof schema,
+                                 .name = builtin->name,
+                                 .doc = builtin->doc,
+                                 .dtypes = builtin->dtypes,
+                                 .arguments = builtin->arguments,
+                                 .outputs = builtin->outputs,
+                                 .argument_count = count_params(builtin->arguments),
+                                 .output_count = count_params(builtin->outputs)};
+    const tenon_op_definition definition = {sizeof definition, 0, &schema, builtin->infer, NULL};
     tenon_op *op;
     TN_TRY(tn_op_create(runtime, &definition, &op));
     op->indices = builtin->indices;

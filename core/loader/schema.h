@@ -39,10 +39,19 @@ struct tenon_op {
   atomic_uint warned; /* mask of the dtypes whose fallback has been announced */
 };
 
+/* A row of the tables in core/ops, which `make generate` reads too. */
 typedef struct tn_builtin {
-  tenon_schema schema;
+  const char *name;
   tenon_status (*infer)(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out);
+  const char *doc;
+  const char *dtypes;
+  const tenon_param *arguments[TENON_MAX_ARGUMENTS + 1];
+  const tenon_param *outputs[TENON_MAX_OUTPUTS + 1];
   tn_index_rule indices;
+  /* For tenon/ops.h: the FAMILY of TENON_FAMILY_ARGUMENT if that is not the op's name, and what
+   * the author of a kernel must know. */
+  const char *family;
+  const char *for_kernels;
 } tn_builtin;
 
 /* Checks a definition and copies it into the runtime. */

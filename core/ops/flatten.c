@@ -22,19 +22,6 @@ static tenon_status infer_flatten(tenon_context *ctx, tenon_arg *in,
   return TENON_OK;
 }
 
-const tn_builtin tn_builtin_flatten = {
-    {TN_NAMED("flatten"),
-     .doc =
-         "Merges a run of axes into one.\n"
-         "The run includes both ends, and stop_axis may not come before start_axis. Rank 0 gives\n"
-         "shape [1]. In place, no data moves.",
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "x", "the tensor to reshape", .flags = TENON_PARAM_KEY),
-                  TN_PARAM(INT, "start_axis", "the first axis to merge", .default_text = "0"),
-                  TN_PARAM(INT, "stop_axis", "the last axis to merge", .default_text = "-1")),
-     TN_OUTPUTS(TN_PARAM(TENSOR, "out", "the elements of x, in the same order",
-                         .flags = TENON_PARAM_SAME_BYTES, .in_place = "x"))},
-    infer_flatten};
-
 static tenon_status infer_flatten_grad(tenon_context *ctx, tenon_arg *in,
                                        tenon_output_shape *const *out) {
   const tenon_view *x = in[TENON_FLATTEN_GRAD_X].as.tensor;
@@ -47,11 +34,23 @@ static tenon_status infer_flatten_grad(tenon_context *ctx, tenon_arg *in,
   return TENON_OK;
 }
 
-const tn_builtin tn_builtin_flatten_grad = {
-    {TN_NAMED("flatten_grad"),
+const tn_builtin tn_flatten_ops[] = {
+    {"flatten", infer_flatten,
+     .doc =
+         "Merges a run of axes into one.\n"
+         "The run includes both ends, and stop_axis may not come before start_axis. Rank 0 gives\n"
+         "shape [1]. In place, no data moves.",
+     .arguments = {TN_PARAM(TENSOR, "x", "the tensor to reshape", .flags = TENON_PARAM_KEY),
+                   TN_PARAM(INT, "start_axis", "the first axis to merge", .default_text = "0"),
+                   TN_PARAM(INT, "stop_axis", "the last axis to merge", .default_text = "-1")},
+     .outputs = {TN_PARAM(TENSOR, "out", "the elements of x, in the same order",
+                          .flags = TENON_PARAM_SAME_BYTES, .in_place = "x")},
+     .for_kernels = "It only copies; in place, it is not launched."},
+    {"flatten_grad", infer_flatten_grad,
      .doc = "The gradient of flatten: out_grad in the shape of x.\n"
             "The two need as many elements. In place, no data moves.",
-     TN_ARGUMENTS(TN_FORWARD_X, TN_OUT_GRAD),
-     TN_OUTPUTS(TN_PARAM(TENSOR, "x_grad", "the gradient of x", .flags = TENON_PARAM_SAME_BYTES,
-                         .in_place = "out_grad"))},
-    infer_flatten_grad};
+     .arguments = {TN_FORWARD_X, TN_OUT_GRAD},
+     .outputs = {TN_PARAM(TENSOR, "x_grad", "the gradient of x", .flags = TENON_PARAM_SAME_BYTES,
+                          .in_place = "out_grad")},
+     .for_kernels = "It only copies; in place, it is not launched."},
+};

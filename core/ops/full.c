@@ -37,31 +37,28 @@ static tenon_status infer_with_tensor(tenon_context *ctx, tenon_arg *in,
 #define DTYPE                                                                                      \
   TN_PARAM(DTYPE, "dtype", "of the elements", .flags = TENON_PARAM_KEY, .default_text = "float32")
 #define ROWS_OUT                                                                                   \
-  TN_OUTPUTS(TN_PARAM(SELECTED_ROWS, "out", "its value has this shape and is filled"))
+  .outputs = {TN_PARAM(SELECTED_ROWS, "out", "its value has this shape and is filled")}
 #define ROWS_RULES                                                                                 \
   "The shape has rank 1 or more. A new output has no rows and the height shape[0]; one\n"          \
   "that the caller supplies keeps its rows and height. value is converted as in full."
 
-const tn_builtin tn_builtin_full = {
-    {TN_NAMED("full"),
+const tn_builtin tn_full_ops[] = {
+    {"full", infer_full,
      .doc =
          "Makes a tensor whose elements all have one value.\n"
          "For an integer dtype the value is cut toward zero and must fit. For a float it is\n"
          "rounded once, to nearest even. For bool it is \"not zero\". For any other real dtype,\n"
          "a complex value gives its real part.",
-     TN_ARGUMENTS(SHAPE, VALUE, DTYPE), TN_OUTPUTS(TN_PARAM(TENSOR, "out", "the filled tensor"))},
-    infer_full};
-
-const tn_builtin tn_builtin_full_sr = {{TN_NAMED("full_sr"),
-                                        .doc = "Fills the value of a SelectedRows.\n" ROWS_RULES,
-                                        TN_ARGUMENTS(SHAPE, VALUE, DTYPE), ROWS_OUT},
-                                       infer_full_sr};
-
-const tn_builtin tn_builtin_full_with_tensor_sr = {
-    {TN_NAMED("full_with_tensor_sr"),
+     .arguments = {SHAPE, VALUE, DTYPE}, .outputs = {TN_PARAM(TENSOR, "out", "the filled tensor")},
+     .for_kernels =
+         "`value` is one element of the key dtype. Of a SelectedRows, the kernel fills the value."},
+    {"full_sr", infer_full_sr, .doc = "Fills the value of a SelectedRows.\n" ROWS_RULES,
+     .arguments = {SHAPE, VALUE, DTYPE}, ROWS_OUT, .family = "full"},
+    {"full_with_tensor_sr", infer_with_tensor,
      .doc = "Fills the value of a SelectedRows from a tensor of one element.\n" ROWS_RULES,
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "value", "one element of any dtype, read on the host",
-                           .flags = TENON_PARAM_ONE_ELEMENT | TENON_PARAM_CAST),
-                  SHAPE, DTYPE),
-     ROWS_OUT},
-    infer_with_tensor};
+     .arguments = {TN_PARAM(TENSOR, "value", "one element of any dtype, read on the host",
+                            .flags = TENON_PARAM_ONE_ELEMENT | TENON_PARAM_CAST),
+                   SHAPE, DTYPE},
+     ROWS_OUT, .family = "full_with_tensor",
+     .for_kernels = "`value` arrives as a scalar, as in full_sr."},
+};

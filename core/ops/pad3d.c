@@ -84,8 +84,8 @@ static tenon_status infer_pad3d_grad(tenon_context *ctx, tenon_arg *in,
       TN_PARAM(STRING, "data_format", "the order of the axes", .default_text = "NCDHW",            \
                .choices = "NCDHW,NDHWC")
 
-const tn_builtin tn_builtin_pad3d = {
-    {TN_NAMED("pad3d"),
+const tn_builtin tn_pad3d_ops[] = {
+    {"pad3d", infer_pad3d,
      .doc = "Pads or crops the depth, height and width of a rank-5 tensor.\n"
             "On an axis of extent n, output position p reads i = p - the leading pad:\n"
             "  constant   x[i] inside x, and pad_value outside\n"
@@ -93,14 +93,15 @@ const tn_builtin tn_builtin_pad3d = {
             "  replicate  x[clamp(i, 0, n-1)]; n must be above 0\n"
             "  circular   x[i mod n]; n must be above 0\n"
             "A negative pad crops, but no extent may become negative.",
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "x", "of rank 5", .flags = TENON_PARAM_KEY), ATTRIBUTES),
-     TN_OUTPUTS(TN_PARAM(TENSOR, "out", "the padded tensor"))},
-    infer_pad3d};
-
-const tn_builtin tn_builtin_pad3d_grad = {
-    {TN_NAMED("pad3d_grad"),
+     .arguments = {TN_PARAM(TENSOR, "x", "of rank 5", .flags = TENON_PARAM_KEY), ATTRIBUTES},
+     .outputs = {TN_PARAM(TENSOR, "out", "the padded tensor")},
+     .for_kernels = "`pad_value` is one element of the key dtype; the `choice` of `mode` is a "
+                    "TENON_PAD_*, and that of `data_format` is TENON_NCDHW or TENON_NDHWC. A pad "
+                    "may be negative and is less than 2^62 in magnitude. `x` may be empty."},
+    {"pad3d_grad", infer_pad3d_grad,
      .doc = "The gradient of pad3d: each element sums out_grad over the outputs that read it.\n"
             "out_grad has the shape that pad3d gives. In constant mode, bits only move.",
-     .dtypes = TENON_NUMBERS, TN_ARGUMENTS(TN_FORWARD_X, TN_OUT_GRAD, ATTRIBUTES),
-     TN_OUTPUTS(TN_X_GRAD)},
-    infer_pad3d_grad};
+     .dtypes = TENON_NUMBERS, .arguments = {TN_FORWARD_X, TN_OUT_GRAD, ATTRIBUTES},
+     .outputs = {TN_X_GRAD},
+     .for_kernels = "The attributes are as in pad3d. `out_grad` may be empty."},
+};

@@ -1,15 +1,4 @@
-/* The list of built-in ops, and the checks that several of them share. */
 #include "ops/rules.h"
-
-#include "dispatch/start.h"
-
-#define TN_LIST_OP(name) &tn_builtin_##name,
-const tn_builtin *const tn_builtins[TN_BUILTIN_COUNT + 1] = {TN_BUILTINS(TN_LIST_OP)};
-
-tenon_status tenon_runtime_create(const tenon_config *config, tenon_runtime **out_runtime) {
-  TN_REQUIRE(out_runtime);
-  return tn_runtime_start(config, tn_builtins, out_runtime);
-}
 
 tenon_status tn_wrap_axis(tenon_context *ctx, const char *name, int64_t *axis, int32_t rank,
                           const char *holder) {

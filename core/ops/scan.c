@@ -54,36 +54,35 @@ static int64_t index_limit(const tenon_arg *in) {
 
 #define SCAN(op, extreme)                                                                          \
   {                                                                                                \
-    {TN_NAMED(op),                                                                                 \
-     .doc = "The running " extreme " along an axis, and where it was found.\n"                     \
-            "Of equal values, +0 and -0 among them, the later wins. A NaN wins over all that\n"    \
-            "follows except a later NaN. Rank 0 gives itself and index 0.",                        \
-     .dtypes = "bool," TENON_INTEGERS "," TENON_FLOATS,                                            \
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "x", "the values", .flags = TENON_PARAM_KEY), AXIS,             \
-                  TN_PARAM(DTYPE, "dtype", "of indices: int32 or int64; it must hold the extent",  \
-                           .default_text = "int64")),                                              \
-     TN_OUTPUTS(TN_PARAM(TENSOR, "out", "x at indices, bit for bit"),                              \
-                TN_PARAM(TENSOR, "indices", "positions along axis"))},                             \
-        infer_scan                                                                                 \
+    op, infer_scan,                                                                                \
+        .doc = "The running " extreme " along an axis, and where it was found.\n"                  \
+               "Of equal values, +0 and -0 among them, the later wins. A NaN wins over all that\n" \
+               "follows except a later NaN. Rank 0 gives itself and index 0.",                     \
+        .dtypes = "bool," TENON_INTEGERS "," TENON_FLOATS,                                         \
+        .arguments = {TN_PARAM(TENSOR, "x", "the values", .flags = TENON_PARAM_KEY), AXIS,         \
+                      TN_PARAM(DTYPE, "dtype",                                                     \
+                               "of indices: int32 or int64; it must hold the extent",              \
+                               .default_text = "int64")},                                          \
+        .outputs = {TN_PARAM(TENSOR, "out", "x at indices, bit for bit"),                          \
+                    TN_PARAM(TENSOR, "indices", "positions along axis")},                          \
+        .family = "scan",                                                                          \
+        .for_kernels = "Rank 0 has axis 0 and counts as one line of one element."                  \
   }
 
 #define SCAN_GRAD(op)                                                                              \
   {                                                                                                \
-    {TN_NAMED(op "_grad"),                                                                         \
-     .doc = "The gradient of " op ": adds each element of out_grad to zeros, at its index.\n"      \
-            "The indices may be in any order, but each must lie within the axis.",                 \
-     .dtypes = TENON_NUMBERS,                                                                      \
-     TN_ARGUMENTS(TN_FORWARD_X, TN_PARAM(TENSOR, "indices", "int32 or int64, in the shape of x"),  \
-                  TN_OUT_GRAD, AXIS,                                                               \
-                  TN_PARAM(DTYPE, "dtype", "that of indices, which is also the default",           \
-                           .flags = TENON_PARAM_OPTIONAL)),                                        \
-     TN_OUTPUTS(TN_X_GRAD)},                                                                       \
-        infer_scan_grad, {                                                                         \
-      TENON_SCAN_GRAD_INDICES, index_limit                                                         \
-    }                                                                                              \
+    op "_grad", infer_scan_grad,                                                                   \
+        .doc = "The gradient of " op ": adds each element of out_grad to zeros, at its index.\n"   \
+               "The indices may be in any order, but each must lie within the axis.",              \
+        .dtypes = TENON_NUMBERS,                                                                   \
+        .arguments = {TN_FORWARD_X,                                                                \
+                      TN_PARAM(TENSOR, "indices", "int32 or int64, in the shape of x"),            \
+                      TN_OUT_GRAD, AXIS,                                                           \
+                      TN_PARAM(DTYPE, "dtype", "that of indices, which is also the default",       \
+                               .flags = TENON_PARAM_OPTIONAL)},                                    \
+        .outputs = {TN_X_GRAD}, .indices = {TENON_SCAN_GRAD_INDICES, index_limit},                 \
+        .family = "scan_grad", .for_kernels = "The kernel checks the values of `indices`."         \
   }
 
-const tn_builtin tn_builtin_cummax = SCAN("cummax", "maximum");
-const tn_builtin tn_builtin_cummin = SCAN("cummin", "minimum");
-const tn_builtin tn_builtin_cummax_grad = SCAN_GRAD("cummax");
-const tn_builtin tn_builtin_cummin_grad = SCAN_GRAD("cummin");
+const tn_builtin tn_scan_ops[] = {SCAN("cummax", "maximum"), SCAN("cummin", "minimum"),
+                                  SCAN_GRAD("cummax"), SCAN_GRAD("cummin")};

@@ -41,15 +41,6 @@ static int64_t table_height(const tenon_arg *in) {
 #define PADDING_IDX                                                                                \
   TN_PARAM(INT, "padding_idx", "the id that stands for zeros; -1 for none", .default_text = "-1")
 
-const tn_builtin tn_builtin_embedding = {
-    {TN_NAMED("embedding"), .doc = "Looks up a row of weight for each id.",
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "ids", IDS_DOC),
-                  TN_PARAM(TENSOR, "weight", "the table, [N, D]", .flags = TENON_PARAM_KEY),
-                  PADDING_IDX),
-     TN_OUTPUTS(TN_PARAM(TENSOR, "out", "in the shape of ids, then D"))},
-    infer_embedding,
-    {TENON_EMBEDDING_IDS, table_height}};
-
 static tenon_status infer_embedding_grad(tenon_context *ctx, tenon_arg *in,
                                          tenon_output_shape *const *out) {
   const tenon_view *ids = in[TENON_EMBEDDING_GRAD_IDS].as.tensor;
@@ -70,18 +61,6 @@ static tenon_status infer_embedding_grad(tenon_context *ctx, tenon_arg *in,
   return TENON_OK;
 }
 
-const tn_builtin tn_builtin_embedding_sparse_grad = {
-    {TN_NAMED("embedding_sparse_grad"),
-     .doc = "The gradient of embedding, as a SelectedRows.\n"
-            "The padding id stays among the rows, with a gradient of zeros.",
-     .dtypes = TENON_NUMBERS,
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "ids", IDS_DOC, .flags = TENON_PARAM_HOST),
-                  TN_PARAM(TENSOR, "weight", "the table, [N, D]", .flags = TENON_PARAM_SHAPE_ONLY),
-                  TN_OUT_GRAD, PADDING_IDX),
-     TN_OUTPUTS(
-         TN_PARAM(SELECTED_ROWS, "weight_grad", "of height N; its rows are ids, flattened"))},
-    infer_embedding_grad};
-
 static tenon_status infer_merge(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
   (void)ctx;
   const tenon_rows_view *x = in[TENON_MERGE_X].as.rows;
@@ -91,14 +70,6 @@ static tenon_status infer_merge(tenon_context *ctx, tenon_arg *in, tenon_output_
   out[0]->rows = x->group_rows;
   return TENON_OK;
 }
-
-const tn_builtin tn_builtin_merge_selected_rows = {
-    {TN_NAMED("merge_selected_rows"), .doc = "Sums the repeated rows of a SelectedRows.",
-     .dtypes = TENON_NUMBERS,
-     TN_ARGUMENTS(TN_PARAM(SELECTED_ROWS, "x", "with rows in any order",
-                           .flags = TENON_PARAM_KEY | TENON_PARAM_GROUPED)),
-     TN_OUTPUTS(TN_PARAM(SELECTED_ROWS, "out", "with each row once, ascending"))},
-    infer_merge};
 
 /* Widens the rate to the form that ops.h promises. One that would lose a part is an error: a rate
  * of 0.1 must not quietly become 0. */
@@ -145,17 +116,48 @@ static tenon_status infer_sgd(tenon_context *ctx, tenon_arg *in, tenon_output_sh
   return widen_rate(ctx, &in[TENON_SGD_LEARNING_RATE].as.scalar, param->dtype);
 }
 
-const tn_builtin tn_builtin_sgd_dense_param_sparse_grad = {
-    {TN_NAMED("sgd_dense_param_sparse_grad"),
+const tn_builtin tn_sparse_ops[] = {
+    {"embedding", infer_embedding, .doc = "Looks up a row of weight for each id.",
+     .arguments = {TN_PARAM(TENSOR, "ids", IDS_DOC),
+                   TN_PARAM(TENSOR, "weight", "the table, [N, D]", .flags = TENON_PARAM_KEY),
+                   PADDING_IDX},
+     .outputs = {TN_PARAM(TENSOR, "out", "in the shape of ids, then D")},
+     .indices = {TENON_EMBEDDING_IDS, table_height},
+     .for_kernels = "The kernel checks the values of `ids`; `weight` may have no rows."},
+    {"embedding_sparse_grad", infer_embedding_grad,
+     .doc = "The gradient of embedding, as a SelectedRows.\n"
+            "The padding id stays among the rows, with a gradient of zeros.",
+     .dtypes = TENON_NUMBERS,
+     .arguments = {TN_PARAM(TENSOR, "ids", IDS_DOC, .flags = TENON_PARAM_HOST),
+                   TN_PARAM(TENSOR, "weight", "the table, [N, D]", .flags = TENON_PARAM_SHAPE_ONLY),
+                   TN_OUT_GRAD, PADDING_IDX},
+     .outputs = {TN_PARAM(SELECTED_ROWS, "weight_grad",
+                          "of height N; its rows are ids, flattened")},
+     .family = "embedding_grad",
+     .for_kernels = "The core has checked `ids` and put them in the output's rows. The kernel "
+                    "copies `out_grad` to its value, with zeros where the row is `padding_idx`."},
+    {"merge_selected_rows", infer_merge, .doc = "Sums the repeated rows of a SelectedRows.",
+     .dtypes = TENON_NUMBERS,
+     .arguments = {TN_PARAM(SELECTED_ROWS, "x", "with rows in any order",
+                            .flags = TENON_PARAM_KEY | TENON_PARAM_GROUPED)},
+     .outputs = {TN_PARAM(SELECTED_ROWS, "out", "with each row once, ascending")},
+     .family = "merge",
+     .for_kernels = "`x` is grouped; row g of the output's value is the sum of group g."},
+    {"sgd_dense_param_sparse_grad", infer_sgd,
      .doc = "One step of gradient descent on some rows: param[rows[k]] -= rate * value[k].\n"
             "Repeated rows are summed first, and each result is rounded once. In place, only\n"
             "those rows are touched.",
      .dtypes = TENON_NUMBERS,
-     TN_ARGUMENTS(TN_PARAM(TENSOR, "param", "the table", .flags = TENON_PARAM_KEY),
-                  TN_PARAM(TENSOR, "learning_rate",
-                           "one element, read on the host; whole for an integer param",
-                           .flags = TENON_PARAM_ONE_ELEMENT),
-                  TN_PARAM(SELECTED_ROWS, "grad", "with the height, row shape and dtype of param",
-                           .flags = TENON_PARAM_GROUPED)),
-     TN_OUTPUTS(TN_PARAM(TENSOR, "param_out", "the updated table", .in_place = "param"))},
-    infer_sgd};
+     .arguments = {TN_PARAM(TENSOR, "param", "the table", .flags = TENON_PARAM_KEY),
+                   TN_PARAM(TENSOR, "learning_rate",
+                            "one element, read on the host; whole for an integer param",
+                            .flags = TENON_PARAM_ONE_ELEMENT),
+                   TN_PARAM(SELECTED_ROWS, "grad", "with the height, row shape and dtype of param",
+                            .flags = TENON_PARAM_GROUPED)},
+     .outputs = {TN_PARAM(TENSOR, "param_out", "the updated table", .in_place = "param")},
+     .family = "sgd",
+     .for_kernels =
+         "`param_out` may be `param` itself: see tenon_is_in_place. `grad` is grouped and may have "
+         "no rows. `learning_rate` is a scalar: float64 for a real float `param`, complex128 for a "
+         "complex one, and int64 for an integer one, whose arithmetic wraps."},
+};

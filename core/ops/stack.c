@@ -27,15 +27,6 @@ static tenon_status infer_stack(tenon_context *ctx, tenon_arg *in, tenon_output_
   return TENON_OK;
 }
 
-const tn_builtin tn_builtin_stack = {
-    {TN_NAMED("stack"),
-     .doc = "Joins tensors along a new axis.\n"
-            "There is at least one, and all have the same shape and dtype.",
-     TN_ARGUMENTS(TN_PARAM(TENSOR_LIST, "x", "the tensors to join", .flags = TENON_PARAM_KEY),
-                  TN_PARAM(INT, "axis", "where the new axis is in out", .default_text = "0")),
-     TN_OUTPUTS(TN_PARAM(TENSOR, "out", "slice i along axis is x[i]"))},
-    infer_stack};
-
 static tenon_status infer_stack_grad(tenon_context *ctx, tenon_arg *in,
                                      tenon_output_shape *const *out) {
   const tenon_view *out_grad = in[TENON_STACK_GRAD_OUT_GRAD].as.tensor;
@@ -52,11 +43,18 @@ static tenon_status infer_stack_grad(tenon_context *ctx, tenon_arg *in,
   return TENON_OK;
 }
 
-const tn_builtin tn_builtin_stack_grad = {
-    {TN_NAMED("stack_grad"),
+const tn_builtin tn_stack_ops[] = {
+    {"stack", infer_stack,
+     .doc = "Joins tensors along a new axis.\n"
+            "There is at least one, and all have the same shape and dtype.",
+     .arguments = {TN_PARAM(TENSOR_LIST, "x", "the tensors to join", .flags = TENON_PARAM_KEY),
+                   TN_PARAM(INT, "axis", "where the new axis is in out", .default_text = "0")},
+     .outputs = {TN_PARAM(TENSOR, "out", "slice i along axis is x[i]")}},
+    {"stack_grad", infer_stack_grad,
      .doc = "The gradient of stack: splits out_grad into its slices.\n"
             "By default there is one output for each slice. Of outputs that the caller supplies,\n"
             "absent or empty ones are skipped, and the others keep their places.",
-     TN_ARGUMENTS(TN_OUT_GRAD, TN_PARAM(INT, "axis", "the axis to split", .default_text = "0")),
-     TN_OUTPUTS(TN_PARAM(TENSOR_LIST, "x_grad", "entry i is slice i along axis"))},
-    infer_stack_grad};
+     .arguments = {TN_OUT_GRAD, TN_PARAM(INT, "axis", "the axis to split", .default_text = "0")},
+     .outputs = {TN_PARAM(TENSOR_LIST, "x_grad", "entry i is slice i along axis")},
+     .for_kernels = "`x_grad` has one entry for each slice, NULL to skip it."},
+};

@@ -9,16 +9,10 @@
 
 typedef struct cpu_device cpu_device;
 
-typedef struct {
-  const char *op;
-  const char *dtypes;
-  tenon_kernel_fn run;
-} cpu_kernel;
-
 /* The kernels, compiled for one instruction set. */
 typedef struct {
   const char *name;
-  const cpu_kernel *kernels; /* ends with a NULL op */
+  const tenon_kernel *const *tables; /* ends with NULL, and each table with a NULL op */
   void (*copy)(cpu_device *device, void *to, const void *from, size_t bytes);
 } cpu_path;
 

@@ -11,6 +11,7 @@ cpu_kernel_objects = $(CPU_KERNEL_SOURCES:plugins/cpu/kernels/%.c=$(BUILD)/obj/p
 
 # $(call cpu_path,FOLDER,NAME,FLAGS): compiles the kernels into FOLDER, as the table cpu_path_NAME.
 define cpu_path
+$(call tables,$(BUILD)/obj/plugins/cpu/$(1)/table.o,KERNELS,$(CPU_KERNEL_SOURCES))
 $(BUILD)/obj/plugins/cpu/$(1)/%.o: EXTRA_CFLAGS += $(CPU_KERNEL_FLAGS) -DCPU_PATH=$(2) $(3)
 $(BUILD)/obj/plugins/cpu/$(1)/%.o: plugins/cpu/kernels/%.c $(FLAGS_FILE)
 	$$(call say,CC,$$<:$(1))

@@ -104,11 +104,15 @@ static tenon_status load(tenon_context *ctx) {
     return tenon_fail(ctx, TENON_OUT_OF_MEMORY, "out of host memory");
   }
   cpu_settings_read(ctx, device);
-  for (const cpu_kernel *kernel = device->path->kernels; kernel->op; kernel++) {
-    const tenon_status status = tenon_add_kernel(ctx, kernel->op, kernel->dtypes, kernel->run);
-    if (status != TENON_OK) {
-      free(device);
-      return status;
+  for (const tenon_kernel *const *table = device->path->tables; *table; table++) {
+    for (const tenon_kernel *row = *table; row->op; row++) {
+      tenon_kernel kernel = *row;
+      kernel.struct_size = sizeof kernel;
+      const tenon_status status = ctx->host->add_kernel(ctx, &kernel);
+      if (status != TENON_OK) {
+        free(device);
+        return status;
+      }
     }
   }
   ctx->plugin_state = device;

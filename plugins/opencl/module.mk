@@ -4,6 +4,7 @@ OPENCL_OBJECTS := $(call objects,$(wildcard plugins/opencl/*.c plugins/opencl/op
 $(OPENCL_OBJECTS): INCLUDES += -Iplugins/opencl
 # The assembler embeds these, so the compiler's dependency list misses them.
 $(call objects,plugins/opencl/sources.c): $(wildcard plugins/opencl/kernels/*)
+$(eval $(call tables,$(call objects,plugins/opencl/plugin.c),KERNELS,$(wildcard plugins/opencl/ops/*.c)))
 $(eval $(call plugin,opencl,$(OPENCL_OBJECTS),-ldl))
 
 ifneq ($(call wanted,opencl),)

@@ -3,33 +3,19 @@
 
 #include "ops/ops.h"
 
-#define ORDERED "bool," TENON_INTEGERS "," TENON_FLOATS
-
-static const tenon_kernel kernels[] = {
-    {.op = "flatten", TENON_BASIC_DTYPES, opencl_flatten},
-    {.op = "flatten_grad", TENON_BASIC_DTYPES, opencl_flatten_grad},
-    {.op = "stack", TENON_BASIC_DTYPES, opencl_stack},
-    {.op = "stack_grad", TENON_BASIC_DTYPES, opencl_stack_grad},
-    {.op = "cummax", ORDERED, opencl_cummax},
-    {.op = "cummin", ORDERED, opencl_cummin},
-    {.op = "cummax_grad", TENON_NUMBERS, opencl_cummax_grad},
-    {.op = "cummin_grad", TENON_NUMBERS, opencl_cummin_grad},
-    {.op = "pad3d", TENON_BASIC_DTYPES, opencl_pad3d},
-    {.op = "pad3d_grad", TENON_NUMBERS, opencl_pad3d_grad},
-    {.op = "full", TENON_BASIC_DTYPES, opencl_full},
-    {.op = "full_sr", TENON_BASIC_DTYPES, opencl_full},
-    {.op = "full_with_tensor_sr", TENON_BASIC_DTYPES, opencl_full_with_tensor},
-    {.op = "embedding", TENON_BASIC_DTYPES, opencl_embedding},
-    {.op = "embedding_sparse_grad", TENON_NUMBERS, opencl_embedding_sparse_grad},
-    {.op = "merge_selected_rows", TENON_NUMBERS, opencl_merge_selected_rows},
-    {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, opencl_sgd, opencl_sgd_supports},
-};
+/* The build defines EACH_TABLE from the files that use KERNELS. */
+#define DECLARE(file) extern const tenon_kernel opencl_##file##_kernels[];
+#define LIST(file) opencl_##file##_kernels,
+EACH_TABLE(DECLARE)
+static const tenon_kernel *const tables[] = {EACH_TABLE(LIST) NULL};
 
 static tenon_status load(tenon_context *ctx) {
-  for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-    tenon_kernel kernel = kernels[i];
-    kernel.struct_size = sizeof kernel;
-    TRY(ctx->host->add_kernel(ctx, &kernel));
+  for (const tenon_kernel *const *table = tables; *table; table++) {
+    for (const tenon_kernel *row = *table; row->op; row++) {
+      tenon_kernel kernel = *row;
+      kernel.struct_size = sizeof kernel;
+      TRY(ctx->host->add_kernel(ctx, &kernel));
+    }
   }
   ctx->plugin_state = calloc(1, sizeof(opencl_backend));
   return ctx->plugin_state ? TENON_OK : opencl_no_host_memory(ctx);

@@ -1,4 +1,4 @@
-# Written from the op schemas by `make python-stubs`. Do not edit.
+# Written from the op schemas by `make generate`. Do not edit.
 
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex

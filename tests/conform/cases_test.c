@@ -141,9 +141,13 @@ Test(plans, the_seed_changes_only_the_random_family) {
 Test(plans, any_mix_of_fields_builds_or_is_refused) {
   kit_random random = {7};
   int built = 0;
+  int64_t op_count = 0;
+  while (kit_op_at(op_count)) {
+    op_count++;
+  }
   for (int i = 0; i < 60000; i++) {
     kit_case test = {.dtype = tenon_dtype_at((size_t)kit_below(&random, 14))};
-    snprintf(test.op, sizeof test.op, "%s", kit_op_at(kit_below(&random, 17))->name);
+    snprintf(test.op, sizeof test.op, "%s", kit_op_at(kit_below(&random, op_count))->name);
     test.rank = (int32_t)kit_below(&random, TENON_MAX_RANK + 1);
     for (int axis = 0; axis < test.rank; axis++) {
       test.shape[axis] = kit_below(&random, 12) ? kit_between(&random, 1, 2) : 0;

@@ -48,3 +48,8 @@ CHECKS += check-core check-stress
 NATIVE_CHECKS += check-core check-stress
 THREAD_CHECKS += check-stress
 CI_CHECKS += check-allocation check-soak
+
+.PHONY: check-generated
+check-generated: $(VENV_READY)
+	$(Q)CC='$(CC)' $(VENV)/bin/python mk/scripts/generate.py --check
+CHECKS += check-generated

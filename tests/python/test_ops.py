@@ -202,7 +202,7 @@ def test_ops_imports_as_a_module(run_python):
 
 def test_the_stubs_match_the_schemas():
     committed = Path("python/tenon/ops.pyi").read_text()
-    assert committed == _schema.stub_file(), "run `make python-stubs`"
+    assert committed == _schema.stub_file(), "run `make generate`"
     assert re.findall(r"^def ([a-z]\w*)", committed, re.M) == ops.__all__
 
 

@@ -373,67 +373,54 @@ TENON_API uint64_t tenon_fallback_total(tenon_runtime *runtime);
 /* ---- The built-in ops ----
  * `tenon ops NAME` gives the rules of each. An output that points to NULL (or to a list whose items
  * are NULL) receives a new result; one that points to your own is written. `options` may be NULL.
- */
+ * A string is given as its position among its choices, such as TENON_PAD_REFLECT or TENON_NDHWC. To
+ * work in place, point the output at the argument. */
 
+// clang-format off
+/* `make generate` begins here. */
 TENON_API tenon_status tenon_flatten(tenon_runtime *runtime, tenon_tensor *x, int64_t start_axis,
-                                     int64_t stop_axis, tenon_tensor **out,
-                                     const tenon_options *options);
+    int64_t stop_axis, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_flatten_grad(tenon_runtime *runtime, tenon_tensor *x,
-                                          tenon_tensor *out_grad, tenon_tensor **x_grad,
-                                          const tenon_options *options);
+    tenon_tensor *out_grad, tenon_tensor **x_grad, const tenon_options *options);
 TENON_API tenon_status tenon_stack(tenon_runtime *runtime, tenon_list x, int64_t axis,
-                                   tenon_tensor **out, const tenon_options *options);
+    tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_stack_grad(tenon_runtime *runtime, tenon_tensor *out_grad,
-                                        int64_t axis, tenon_list *x_grad,
-                                        const tenon_options *options);
+    int64_t axis, tenon_list *x_grad, const tenon_options *options);
 TENON_API tenon_status tenon_cummax(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
-                                    tenon_dtype dtype, tenon_tensor **out, tenon_tensor **indices,
-                                    const tenon_options *options);
+    tenon_dtype dtype, tenon_tensor **out, tenon_tensor **indices, const tenon_options *options);
 TENON_API tenon_status tenon_cummin(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
-                                    tenon_dtype dtype, tenon_tensor **out, tenon_tensor **indices,
-                                    const tenon_options *options);
+    tenon_dtype dtype, tenon_tensor **out, tenon_tensor **indices, const tenon_options *options);
 TENON_API tenon_status tenon_cummax_grad(tenon_runtime *runtime, tenon_tensor *x,
-                                         tenon_tensor *indices, tenon_tensor *out_grad,
-                                         int64_t axis, tenon_tensor **x_grad,
-                                         const tenon_options *options);
+    tenon_tensor *indices, tenon_tensor *out_grad, int64_t axis, tenon_tensor **x_grad,
+    const tenon_options *options);
 TENON_API tenon_status tenon_cummin_grad(tenon_runtime *runtime, tenon_tensor *x,
-                                         tenon_tensor *indices, tenon_tensor *out_grad,
-                                         int64_t axis, tenon_tensor **x_grad,
-                                         const tenon_options *options);
-/* `mode` is a TENON_PAD_*; `data_format` is TENON_NCDHW or TENON_NDHWC. */
+    tenon_tensor *indices, tenon_tensor *out_grad, int64_t axis, tenon_tensor **x_grad,
+    const tenon_options *options);
 TENON_API tenon_status tenon_pad3d(tenon_runtime *runtime, tenon_tensor *x,
-                                   const int64_t paddings[6], int32_t mode, tenon_scalar pad_value,
-                                   int32_t data_format, tenon_tensor **out,
-                                   const tenon_options *options);
+    const int64_t paddings[6], int32_t mode, tenon_scalar pad_value, int32_t data_format,
+    tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_pad3d_grad(tenon_runtime *runtime, tenon_tensor *x,
-                                        tenon_tensor *out_grad, const int64_t paddings[6],
-                                        int32_t mode, int32_t data_format, tenon_tensor **x_grad,
-                                        const tenon_options *options);
+    tenon_tensor *out_grad, const int64_t paddings[6], int32_t mode, int32_t data_format,
+    tenon_tensor **x_grad, const tenon_options *options);
 TENON_API tenon_status tenon_full(tenon_runtime *runtime, int32_t rank, const int64_t *shape,
-                                  tenon_scalar value, tenon_dtype dtype, tenon_tensor **out,
-                                  const tenon_options *options);
+    tenon_scalar value, tenon_dtype dtype, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_full_sr(tenon_runtime *runtime, int32_t rank, const int64_t *shape,
-                                     tenon_scalar value, tenon_dtype dtype,
-                                     tenon_selected_rows **out, const tenon_options *options);
+    tenon_scalar value, tenon_dtype dtype, tenon_selected_rows **out, const tenon_options *options);
 TENON_API tenon_status tenon_full_with_tensor_sr(tenon_runtime *runtime, tenon_tensor *value,
-                                                 int32_t rank, const int64_t *shape,
-                                                 tenon_dtype dtype, tenon_selected_rows **out,
-                                                 const tenon_options *options);
+    int32_t rank, const int64_t *shape, tenon_dtype dtype, tenon_selected_rows **out,
+    const tenon_options *options);
 TENON_API tenon_status tenon_embedding(tenon_runtime *runtime, tenon_tensor *ids,
-                                       tenon_tensor *weight, int64_t padding_idx,
-                                       tenon_tensor **out, const tenon_options *options);
+    tenon_tensor *weight, int64_t padding_idx, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_embedding_sparse_grad(tenon_runtime *runtime, tenon_tensor *ids,
-                                                   tenon_tensor *weight, tenon_tensor *out_grad,
-                                                   int64_t padding_idx,
-                                                   tenon_selected_rows **weight_grad,
-                                                   const tenon_options *options);
+    tenon_tensor *weight, tenon_tensor *out_grad, int64_t padding_idx,
+    tenon_selected_rows **weight_grad, const tenon_options *options);
 TENON_API tenon_status tenon_merge_selected_rows(tenon_runtime *runtime, tenon_selected_rows *x,
-                                                 tenon_selected_rows **out,
-                                                 const tenon_options *options);
-/* To update in place, point `param_out` at `param`. */
-TENON_API tenon_status tenon_sgd_dense_param_sparse_grad(
-    tenon_runtime *runtime, tenon_tensor *param, tenon_tensor *learning_rate,
-    tenon_selected_rows *grad, tenon_tensor **param_out, const tenon_options *options);
+    tenon_selected_rows **out, const tenon_options *options);
+TENON_API tenon_status tenon_sgd_dense_param_sparse_grad(tenon_runtime *runtime,
+    tenon_tensor *param, tenon_tensor *learning_rate, tenon_selected_rows *grad,
+    tenon_tensor **param_out, const tenon_options *options);
+/* `make generate` ends here. */
+// clang-format on
 
 #ifdef __cplusplus
 }

@@ -83,3 +83,6 @@ KERNEL(embedding_sparse_grad) {
                         .padding = in[TENON_EMBEDDING_GRAD_PADDING_IDX].as.integer};
   return copy_all_rows(ctx, job, grad->value, grad->row_count);
 }
+
+KERNELS(embedding, {.op = "embedding", TENON_BASIC_DTYPES, embedding},
+        {.op = "embedding_sparse_grad", TENON_NUMBERS, embedding_sparse_grad});

@@ -81,3 +81,8 @@ KERNEL(full_sr) { return fill_tensor(ctx, out[0].as.rows->value, &in[TENON_FULL_
 KERNEL(full_with_tensor_sr) {
   return fill_tensor(ctx, out[0].as.rows->value, &in[TENON_FULL_WITH_TENSOR_VALUE]);
 }
+
+KERNELS(flat, {.op = "flatten", TENON_BASIC_DTYPES, flatten},
+        {.op = "flatten_grad", TENON_BASIC_DTYPES, flatten_grad},
+        {.op = "full", TENON_BASIC_DTYPES, full}, {.op = "full_sr", TENON_BASIC_DTYPES, full_sr},
+        {.op = "full_with_tensor_sr", TENON_BASIC_DTYPES, full_with_tensor_sr});

@@ -6,24 +6,12 @@
 #include "vector.h"
 
 #define KERNEL(name)                                                                               \
-  tenon_status PER_PATH(cpu_##name)(tenon_context * ctx, const tenon_arg *in, const tenon_arg *out)
+  static tenon_status name(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out)
 
-KERNEL(flatten);
-KERNEL(flatten_grad);
-KERNEL(full);
-KERNEL(full_sr);
-KERNEL(full_with_tensor_sr);
-KERNEL(stack);
-KERNEL(stack_grad);
-KERNEL(cummax);
-KERNEL(cummin);
-KERNEL(scan_grad);
-KERNEL(pad3d);
-KERNEL(pad3d_grad);
-KERNEL(embedding);
-KERNEL(embedding_sparse_grad);
-KERNEL(merge_selected_rows);
-KERNEL(sgd);
+/* Ends a file, and registers its kernels: KERNELS(file, {.op = "name", dtypes, kernel}, ...). */
+#define KERNELS(file, ...) const tenon_kernel PER_PATH(cpu_##file##_kernels)[] = {__VA_ARGS__, {0}}
+
+#define ORDERED "bool," TENON_INTEGERS "," TENON_FLOATS
 
 /* How far ahead of its reads a kernel prefetches, in bytes. The hardware's prefetcher alone falls
  * behind a loop that pauses to compute or write. */

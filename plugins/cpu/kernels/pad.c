@@ -248,3 +248,5 @@ KERNEL(pad3d) {
   pad_tensor(ctx->plugin_state, &shape, padded, x, value);
   return TENON_OK;
 }
+
+KERNELS(pad, {.op = "pad3d", TENON_BASIC_DTYPES, pad3d});

@@ -334,3 +334,5 @@ KERNEL(pad3d_grad) {
   }
   return TENON_OK;
 }
+
+KERNELS(pad_grad, {.op = "pad3d_grad", TENON_NUMBERS, pad3d_grad});

@@ -318,3 +318,5 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
 KERNEL(cummax) { return scan(ctx, in, out, false); }
 
 KERNEL(cummin) { return scan(ctx, in, out, true); }
+
+KERNELS(scan, {.op = "cummax", ORDERED, cummax}, {.op = "cummin", ORDERED, cummin});

@@ -204,3 +204,6 @@ KERNEL(scan_grad) {
   return status == TENON_OK && given_up(&job) ? scatter_all(ctx, &job, x_grad->count, traffic)
                                               : status;
 }
+
+KERNELS(scan_grad, {.op = "cummax_grad", TENON_NUMBERS, scan_grad},
+        {.op = "cummin_grad", TENON_NUMBERS, scan_grad});

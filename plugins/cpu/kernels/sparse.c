@@ -153,3 +153,6 @@ KERNEL(sgd) {
                   &job);
   return TENON_OK;
 }
+
+KERNELS(sparse, {.op = "merge_selected_rows", TENON_NUMBERS, merge_selected_rows},
+        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd});

@@ -239,3 +239,6 @@ KERNEL(stack_grad) {
   return move_slices(ctx->plugin_state, in[TENON_STACK_GRAD_OUT_GRAD].as.tensor,
                      in[TENON_STACK_GRAD_AXIS].as.integer, out[0].as.list.items, false);
 }
+
+KERNELS(stack, {.op = "stack", TENON_BASIC_DTYPES, stack},
+        {.op = "stack_grad", TENON_BASIC_DTYPES, stack_grad});

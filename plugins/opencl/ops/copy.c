@@ -67,10 +67,11 @@ static tenon_status copy_tensor(tenon_context *ctx, const tenon_view *to, const 
   return opencl_copy(ctx, to->memory, from->memory, tenon_view_bytes(to));
 }
 
-OPENCL_OP(opencl_flatten) {
-  return copy_tensor(ctx, out->as.tensor, in[TENON_FLATTEN_X].as.tensor);
-}
+KERNEL(flatten) { return copy_tensor(ctx, out->as.tensor, in[TENON_FLATTEN_X].as.tensor); }
 
-OPENCL_OP(opencl_flatten_grad) {
+KERNEL(flatten_grad) {
   return copy_tensor(ctx, out->as.tensor, in[TENON_FLATTEN_GRAD_OUT_GRAD].as.tensor);
 }
+
+KERNELS(copy, {.op = "flatten", TENON_BASIC_DTYPES, flatten},
+        {.op = "flatten_grad", TENON_BASIC_DTYPES, flatten_grad});

@@ -36,8 +36,11 @@ static tenon_status fill_output(tenon_context *ctx, const tenon_arg *out,
               opencl_pattern(value, view->memory.offset));
 }
 
-OPENCL_OP(opencl_full) { return fill_output(ctx, out, &in[TENON_FULL_VALUE].as.scalar); }
+KERNEL(full) { return fill_output(ctx, out, &in[TENON_FULL_VALUE].as.scalar); }
 
-OPENCL_OP(opencl_full_with_tensor) {
+KERNEL(full_with_tensor) {
   return fill_output(ctx, out, &in[TENON_FULL_WITH_TENSOR_VALUE].as.scalar);
 }
+
+KERNELS(fill, {.op = "full", TENON_BASIC_DTYPES, full}, {.op = "full_sr", TENON_BASIC_DTYPES, full},
+        {.op = "full_with_tensor_sr", TENON_BASIC_DTYPES, full_with_tensor});

@@ -4,26 +4,13 @@
 
 #include "launch.h"
 
-#define OPENCL_OP(name)                                                                            \
-  tenon_status name(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out)
+#define KERNEL(name)                                                                               \
+  static tenon_status name(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out)
 
-OPENCL_OP(opencl_flatten);
-OPENCL_OP(opencl_flatten_grad);
-OPENCL_OP(opencl_full);
-OPENCL_OP(opencl_full_with_tensor);
-OPENCL_OP(opencl_stack);
-OPENCL_OP(opencl_stack_grad);
-OPENCL_OP(opencl_pad3d);
-OPENCL_OP(opencl_pad3d_grad);
-OPENCL_OP(opencl_cummax);
-OPENCL_OP(opencl_cummin);
-OPENCL_OP(opencl_cummax_grad);
-OPENCL_OP(opencl_cummin_grad);
-OPENCL_OP(opencl_embedding);
-OPENCL_OP(opencl_embedding_sparse_grad);
-OPENCL_OP(opencl_merge_selected_rows);
-OPENCL_OP(opencl_sgd);
-tenon_status opencl_sgd_supports(tenon_context *ctx, const tenon_arg *in);
+/* Ends a file, and registers its kernels: KERNELS(file, {.op = "name", dtypes, kernel}, ...). */
+#define KERNELS(file, ...) const tenon_kernel opencl_##file##_kernels[] = {__VA_ARGS__, {0}}
+
+#define ORDERED "bool," TENON_INTEGERS "," TENON_FLOATS
 
 tenon_status opencl_copy(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes);
 tenon_status opencl_copy_strided(tenon_context *ctx, const tenon_view *to, const tenon_view *from);

@@ -72,7 +72,7 @@ static tenon_status move(tenon_context *ctx, const tenon_view *to, const tenon_v
   return run(ctx, PROGRAM_PAD, opencl_unit_dividing(sizes), to, from, params);
 }
 
-OPENCL_OP(opencl_pad3d) {
+KERNEL(pad3d) {
   const tenon_view *x = in[TENON_PAD3D_X].as.tensor, *padded = out->as.tensor;
   pad_params params = plan(x, padded, in[TENON_PAD3D_PADDINGS].as.ints.items, 1,
                            in[TENON_PAD3D_MODE].as.string.choice,
@@ -81,7 +81,7 @@ OPENCL_OP(opencl_pad3d) {
   return move(ctx, padded, x, params);
 }
 
-OPENCL_OP(opencl_pad3d_grad) {
+KERNEL(pad3d_grad) {
   const tenon_view *out_grad = in[TENON_PAD3D_GRAD_OUT_GRAD].as.tensor, *x_grad = out->as.tensor;
   const int64_t *paddings = in[TENON_PAD3D_GRAD_PADDINGS].as.ints.items;
   const int64_t mode = in[TENON_PAD3D_GRAD_MODE].as.string.choice;
@@ -96,3 +96,6 @@ OPENCL_OP(opencl_pad3d_grad) {
   return run(ctx, PROGRAM_PAD_GRAD, opencl_unit_summing(dtype), x_grad, out_grad,
              plan(x_grad, out_grad, paddings, 1, mode, format, dtype));
 }
+
+KERNELS(pad, {.op = "pad3d", TENON_BASIC_DTYPES, pad3d},
+        {.op = "pad3d_grad", TENON_NUMBERS, pad3d_grad});

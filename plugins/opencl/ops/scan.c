@@ -91,8 +91,8 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
   return opencl_run(ctx, &launch);
 }
 
-OPENCL_OP(opencl_cummax) { return scan(ctx, in, out, false); }
-OPENCL_OP(opencl_cummin) { return scan(ctx, in, out, true); }
+KERNEL(cummax) { return scan(ctx, in, out, false); }
+KERNEL(cummin) { return scan(ctx, in, out, true); }
 
 static tenon_status zeroed_scratch(tenon_context *ctx, uint64_t bytes, tenon_memory *out_memory) {
   TRY(ctx->host->scratch(ctx, bytes, out_memory));
@@ -143,5 +143,9 @@ static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const ten
   return TENON_OK;
 }
 
-OPENCL_OP(opencl_cummax_grad) { return scan_grad(ctx, in, out->as.tensor, FAULT_CUMMAX_GRAD); }
-OPENCL_OP(opencl_cummin_grad) { return scan_grad(ctx, in, out->as.tensor, FAULT_CUMMIN_GRAD); }
+KERNEL(cummax_grad) { return scan_grad(ctx, in, out->as.tensor, FAULT_CUMMAX_GRAD); }
+KERNEL(cummin_grad) { return scan_grad(ctx, in, out->as.tensor, FAULT_CUMMIN_GRAD); }
+
+KERNELS(scan, {.op = "cummax", ORDERED, cummax}, {.op = "cummin", ORDERED, cummin},
+        {.op = "cummax_grad", TENON_NUMBERS, cummax_grad},
+        {.op = "cummin_grad", TENON_NUMBERS, cummin_grad});

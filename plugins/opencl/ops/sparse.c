@@ -24,7 +24,7 @@ static tenon_status gather(tenon_context *ctx, const tenon_view *to, tenon_memor
                                      .tasks = params.count * pieces(params.width, params.span)});
 }
 
-OPENCL_OP(opencl_embedding) {
+KERNEL(embedding) {
   const tenon_view *ids = in[TENON_EMBEDDING_IDS].as.tensor;
   const tenon_view *weight = in[TENON_EMBEDDING_WEIGHT].as.tensor;
   return gather(ctx, out->as.tensor, opencl_memory_of(weight), ids->memory,
@@ -34,7 +34,7 @@ OPENCL_OP(opencl_embedding) {
                                 .long_ids = ids->dtype == TENON_INT64});
 }
 
-OPENCL_OP(opencl_embedding_sparse_grad) {
+KERNEL(embedding_sparse_grad) {
   const tenon_rows_view *grad = out->as.rows;
   const tenon_memory out_grad = in[TENON_EMBEDDING_GRAD_OUT_GRAD].as.tensor->memory;
   const int64_t padding = in[TENON_EMBEDDING_GRAD_PADDING_IDX].as.integer;
@@ -70,7 +70,7 @@ static tenon_status sum_groups(tenon_context *ctx, tenon_memory to, const tenon_
                                      .tasks = params.groups * pieces(params.width, params.span)});
 }
 
-OPENCL_OP(opencl_merge_selected_rows) {
+KERNEL(merge_selected_rows) {
   return sum_groups(ctx, out->as.rows->value->memory, in[TENON_MERGE_X].as.rows,
                     (sparse_params){0});
 }
@@ -92,7 +92,7 @@ static int64_t rate_bits(const tenon_context *ctx, const tenon_scalar *rate, int
   return bits;
 }
 
-tenon_status opencl_sgd_supports(tenon_context *ctx, const tenon_arg *in) {
+static tenon_status sgd_supports(tenon_context *ctx, const tenon_arg *in) {
   const tenon_scalar *rate = &in[TENON_SGD_LEARNING_RATE].as.scalar;
   if (opencl_traits_of(ctx)->fp64 || rate->dtype == TENON_INT64) {
     return TENON_OK;
@@ -108,7 +108,7 @@ tenon_status opencl_sgd_supports(tenon_context *ctx, const tenon_arg *in) {
   return TENON_OK;
 }
 
-OPENCL_OP(opencl_sgd) {
+KERNEL(sgd) {
   const tenon_view *param = in[TENON_SGD_PARAM].as.tensor, *param_out = out->as.tensor;
   const tenon_scalar *rate = &in[TENON_SGD_LEARNING_RATE].as.scalar;
   const tenon_rows_view *grad = in[TENON_SGD_GRAD].as.rows;
@@ -125,3 +125,8 @@ OPENCL_OP(opencl_sgd) {
   }
   return sum_groups(ctx, param_out->memory, grad, params);
 }
+
+KERNELS(sparse, {.op = "embedding", TENON_BASIC_DTYPES, embedding},
+        {.op = "embedding_sparse_grad", TENON_NUMBERS, embedding_sparse_grad},
+        {.op = "merge_selected_rows", TENON_NUMBERS, merge_selected_rows},
+        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd, sgd_supports});

@@ -40,12 +40,15 @@ static tenon_status move_slices(tenon_context *ctx, const tenon_view *whole, con
   return TENON_OK;
 }
 
-OPENCL_OP(opencl_stack) {
+KERNEL(stack) {
   return move_slices(ctx, out->as.tensor, &in[TENON_STACK_X], in[TENON_STACK_AXIS].as.integer,
                      false);
 }
 
-OPENCL_OP(opencl_stack_grad) {
+KERNEL(stack_grad) {
   return move_slices(ctx, in[TENON_STACK_GRAD_OUT_GRAD].as.tensor, out,
                      in[TENON_STACK_GRAD_AXIS].as.integer, true);
 }
+
+KERNELS(stack, {.op = "stack", TENON_BASIC_DTYPES, stack},
+        {.op = "stack_grad", TENON_BASIC_DTYPES, stack_grad});

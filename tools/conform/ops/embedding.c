@@ -138,6 +138,5 @@ static void plan_embedding(kit_plan *plan) {
   }
 }
 
-const kit_op kit_embedding = {"embedding", KIT_MOVES, build_embedding, plan_embedding};
-const kit_op kit_embedding_sparse_grad = {"embedding_sparse_grad", KIT_MOVES, build_embedding_grad,
-                                          plan_embedding};
+KIT_OPS(embedding, {"embedding", KIT_MOVES, build_embedding, plan_embedding},
+        {"embedding_sparse_grad", KIT_MOVES, build_embedding_grad, plan_embedding});

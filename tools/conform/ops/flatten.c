@@ -100,5 +100,5 @@ static void plan_flatten(kit_plan *plan) {
   }
 }
 
-const kit_op kit_flatten = {"flatten", KIT_MOVES, build_flatten, plan_flatten};
-const kit_op kit_flatten_grad = {"flatten_grad", KIT_MOVES, build_flatten_grad, plan_flatten};
+KIT_OPS(flatten, {"flatten", KIT_MOVES, build_flatten, plan_flatten},
+        {"flatten_grad", KIT_MOVES, build_flatten_grad, plan_flatten});

@@ -107,7 +107,6 @@ static void plan_full(kit_plan *plan) {
   }
 }
 
-const kit_op kit_full = {"full", KIT_FILLS, build_from_scalar, plan_full};
-const kit_op kit_full_sr = {"full_sr", KIT_FILLS, build_from_scalar, plan_full};
-const kit_op kit_full_with_tensor_sr = {"full_with_tensor_sr", KIT_FILLS, build_from_tensor,
-                                        plan_full};
+KIT_OPS(full, {"full", KIT_FILLS, build_from_scalar, plan_full},
+        {"full_sr", KIT_FILLS, build_from_scalar, plan_full},
+        {"full_with_tensor_sr", KIT_FILLS, build_from_tensor, plan_full});

@@ -1,24 +1,21 @@
 #include "ops.h"
 
-static const kit_op *const ops[] = {&kit_flatten,
-                                    &kit_flatten_grad,
-                                    &kit_stack,
-                                    &kit_stack_grad,
-                                    &kit_cummax,
-                                    &kit_cummin,
-                                    &kit_cummax_grad,
-                                    &kit_cummin_grad,
-                                    &kit_pad3d,
-                                    &kit_pad3d_grad,
-                                    &kit_full,
-                                    &kit_full_sr,
-                                    &kit_full_with_tensor_sr,
-                                    &kit_embedding,
-                                    &kit_embedding_sparse_grad,
-                                    &kit_merge_selected_rows,
-                                    &kit_sgd};
+/* The build defines EACH_TABLE from the files that use KIT_OPS. */
+#define DECLARE(file) extern const kit_op kit_##file##_ops[];
+#define LIST(file) kit_##file##_ops,
+EACH_TABLE(DECLARE)
+static const kit_op *const tables[] = {EACH_TABLE(LIST)};
 
-const kit_op *kit_op_at(int64_t index) { return index < KIT_LENGTH(ops) ? ops[index] : NULL; }
+const kit_op *kit_op_at(int64_t index) {
+  for (int64_t i = 0; i < KIT_LENGTH(tables); i++) {
+    for (const kit_op *op = tables[i]; op->name; op++) {
+      if (index-- == 0) {
+        return op;
+      }
+    }
+  }
+  return NULL;
+}
 
 static bool has_meaning(kit_needs needs, tenon_dtype dtype) {
   const kit_format format = kit_format_of(dtype);
@@ -31,9 +28,10 @@ static bool has_meaning(kit_needs needs, tenon_dtype dtype) {
 }
 
 const kit_op *kit_op_find(const char *name, tenon_dtype dtype) {
-  for (int64_t i = 0; i < KIT_LENGTH(ops); i++) {
-    if (strcmp(ops[i]->name, name) == 0 && has_meaning(ops[i]->needs, dtype)) {
-      return ops[i];
+  const kit_op *op;
+  for (int64_t i = 0; (op = kit_op_at(i)); i++) {
+    if (strcmp(op->name, name) == 0 && has_meaning(op->needs, dtype)) {
+      return op;
     }
   }
   return NULL;

@@ -30,10 +30,8 @@ void kit_build_call(kit_call *call, const kit_case *test);
 /* Fills in a plan whose settings, from `op` to `device_count`, are made. */
 void kit_make_plan(kit_plan *plan);
 
-extern const kit_op kit_flatten, kit_flatten_grad, kit_stack, kit_stack_grad, kit_cummax,
-    kit_cummin, kit_cummax_grad, kit_cummin_grad, kit_pad3d, kit_pad3d_grad, kit_full, kit_full_sr,
-    kit_full_with_tensor_sr, kit_embedding, kit_embedding_sparse_grad, kit_merge_selected_rows,
-    kit_sgd;
+/* Ends a file, and lists its ops: KIT_OPS(file, {"name", needs, build, plan}, ...). */
+#define KIT_OPS(file, ...) const kit_op kit_##file##_ops[] = {__VA_ARGS__, {0}}
 
 /* An axis among `rank`, counted from the front; rank 0 has one. -1 if it is out of range. */
 static inline int64_t kit_axis(int64_t axis, int64_t rank) {

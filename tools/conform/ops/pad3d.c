@@ -263,5 +263,5 @@ static void plan_pad3d(kit_plan *plan) {
   plan_large(plan);
 }
 
-const kit_op kit_pad3d = {"pad3d", KIT_FILLS, build_pad3d, plan_pad3d};
-const kit_op kit_pad3d_grad = {"pad3d_grad", KIT_ADDS, build_pad3d_grad, plan_pad3d};
+KIT_OPS(pad3d, {"pad3d", KIT_FILLS, build_pad3d, plan_pad3d},
+        {"pad3d_grad", KIT_ADDS, build_pad3d_grad, plan_pad3d});

@@ -154,7 +154,7 @@ static void build_sgd(kit_call *call) {
   }
 }
 
-static bool is_sgd(const kit_plan *plan) { return strcmp(plan->op, kit_sgd.name) == 0; }
+static bool is_sgd(const kit_plan *plan) { return strncmp(plan->op, "sgd", 3) == 0; }
 
 static kit_case *of_height(kit_plan *plan, kit_case *test, int64_t height) {
   static const int64_t rates[] = {KIT_RATE_ONE, KIT_RATE_HALF, KIT_RATE_FINE, KIT_RATE_FINE,
@@ -240,5 +240,5 @@ static void plan_rows(kit_plan *plan) {
   }
 }
 
-const kit_op kit_merge_selected_rows = {"merge_selected_rows", KIT_ADDS, build_merge, plan_rows};
-const kit_op kit_sgd = {"sgd_dense_param_sparse_grad", KIT_ADDS, build_sgd, plan_rows};
+KIT_OPS(rows, {"merge_selected_rows", KIT_ADDS, build_merge, plan_rows},
+        {"sgd_dense_param_sparse_grad", KIT_ADDS, build_sgd, plan_rows});

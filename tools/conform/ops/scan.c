@@ -197,7 +197,7 @@ static void plan_scan(kit_plan *plan) {
   plan_large(plan);
 }
 
-const kit_op kit_cummax = {"cummax", KIT_ORDERS, build_scan, plan_scan};
-const kit_op kit_cummin = {"cummin", KIT_ORDERS, build_scan, plan_scan};
-const kit_op kit_cummax_grad = {"cummax_grad", KIT_ADDS, build_scan_grad, plan_scan};
-const kit_op kit_cummin_grad = {"cummin_grad", KIT_ADDS, build_scan_grad, plan_scan};
+KIT_OPS(scan, {"cummax", KIT_ORDERS, build_scan, plan_scan},
+        {"cummin", KIT_ORDERS, build_scan, plan_scan},
+        {"cummax_grad", KIT_ADDS, build_scan_grad, plan_scan},
+        {"cummin_grad", KIT_ADDS, build_scan_grad, plan_scan});

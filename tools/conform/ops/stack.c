@@ -184,5 +184,5 @@ static void plan_stack(kit_plan *plan) {
   plan_large(plan);
 }
 
-const kit_op kit_stack = {"stack", KIT_MOVES, build_stack, plan_stack};
-const kit_op kit_stack_grad = {"stack_grad", KIT_MOVES, build_stack_grad, plan_stack};
+KIT_OPS(stack, {"stack", KIT_MOVES, build_stack, plan_stack},
+        {"stack_grad", KIT_MOVES, build_stack_grad, plan_stack});
