@@ -29,14 +29,16 @@ static tenon_status read_manifest(const char *path, manifest **out_manifest, cha
 /* The library is never closed: it may have threads of its own, as OpenBLAS does. */
 static void *open_library(const manifest *self, const char *path, char *message, size_t capacity) {
   char real[PATH_MAX];
-  const char *home = realpath(path, real) ? real : path;
-  const char *slash = strrchr(home, '/');
+  const char *manifest_path = realpath(path, real) ? real : path;
+  const char *slash = strrchr(manifest_path, '/');
   snprintf(message, capacity, "library: ");
   for (int i = 0; i < self->library_count; i++) {
     const char *name = self->libraries[i];
-    const int folder = slash && *name != '/' && strchr(name, '/') ? (int)(slash + 1 - home) : 0;
+    const int folder =
+        slash && *name != '/' && strchr(name, '/') ? (int)(slash + 1 - manifest_path) : 0;
     char full[PATH_MAX];
-    const bool fits = snprintf(full, sizeof full, "%.*s%s", folder, home, name) < (int)sizeof full;
+    const bool fits =
+        snprintf(full, sizeof full, "%.*s%s", folder, manifest_path, name) < (int)sizeof full;
     void *library = fits ? dlopen(full, RTLD_NOW | RTLD_LOCAL) : NULL;
     if (library) {
       return library;

@@ -64,26 +64,27 @@ const char *text_from_python(PyObject *object);
  * The core calls back on any thread, with or without the GIL, and perhaps under its own locks. So a
  * callback only queues its work, and each entry point does that work on its way back to Python. */
 
-/* Memory that a Python object has lent to the core. Allocate it with PyMem_Malloc. */
-typedef struct loan {
-  struct loan *next;
-  void (*give_back)(struct loan *self); /* runs with the GIL */
+/* Memory that the core has borrowed from a Python object. Allocate it with PyMem_Malloc. */
+typedef struct borrowed_buffer {
+  struct borrowed_buffer *next;
+  void (*release)(struct borrowed_buffer *self); /* runs with the GIL */
   union {
     Py_buffer view;
     void *managed;
   } as;
-} loan;
+} borrowed_buffer;
 
 /* The two callbacks. */
-void defer_loan(void *user_data);
+void defer_release(void *user_data);
 void defer_log(void *user_data, int32_t level, const char *text);
-/* Gives back the loans that have ended. Leaves the current exception alone. */
-void settle_loans(void);
+/* Releases the buffers that the core is done with. Leaves the current exception alone. */
+void release_deferred(void);
 /* The same from a thread that may not hold the GIL, at any time. */
-void settle_loans_soon(void);
-void settle_no_more(void);
-/* Settles loans, issues warnings, and passes `result` on unless a warning became an exception. */
-PyObject *settle(PyObject *result);
+void release_deferred_soon(void);
+void stop_deferring(void);
+/* Releases those buffers, issues warnings, and passes `result` on unless a warning became an
+ * exception. */
+PyObject *run_deferred(PyObject *result);
 
 /* ---- import.c ---- */
 
@@ -96,8 +97,8 @@ enum {
 /* A new reference to a tensor over any array. Where a writable array had to be copied, the pair of
  * it and its copy joins the list *write_backs, which is made on demand. */
 tenon_tensor *import_tensor(PyObject *object, int flags, PyObject **write_backs);
-/* Wraps host memory; from here on `lent` is given back whatever happens. */
-tenon_tensor *import_loan(tenon_buffer *buffer, loan *lent);
+/* Wraps host memory; from here on `borrowed` is released whatever happens. */
+tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed);
 bool is_array(PyObject *object);
 
 /* ---- dlpack.c ---- */

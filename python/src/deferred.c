@@ -9,16 +9,16 @@ typedef struct message {
   char text[];
 } message;
 
-static _Atomic(loan *) ended_loans;
+static _Atomic(borrowed_buffer *) deferred_releases;
 static atomic_bool exiting;
 /* A warning belongs to the Python thread whose call caused it; a plugin's own thread has none. */
 static _Thread_local message *own_warnings;
 static _Atomic(message *) stray_warnings;
 
-void defer_loan(void *user_data) {
-  loan *ended = user_data;
-  ended->next = atomic_load(&ended_loans);
-  while (!atomic_compare_exchange_weak(&ended_loans, &ended->next, ended)) {
+void defer_release(void *user_data) {
+  borrowed_buffer *ended = user_data;
+  ended->next = atomic_load(&deferred_releases);
+  while (!atomic_compare_exchange_weak(&deferred_releases, &ended->next, ended)) {
   }
 }
 
@@ -42,45 +42,45 @@ void defer_log(void *user_data, int32_t level, const char *text) {
   }
 }
 
-void settle_loans(void) {
-  if (!atomic_load_explicit(&ended_loans, memory_order_relaxed)) {
+void release_deferred(void) {
+  if (!atomic_load_explicit(&deferred_releases, memory_order_relaxed)) {
     return;
   }
   PyObject *type = NULL;
   PyObject *error = NULL;
   PyObject *traceback = NULL;
   PyErr_Fetch(&type, &error, &traceback);
-  for (loan *ended = atomic_exchange(&ended_loans, NULL); ended;) {
-    loan *next = ended->next;
-    ended->give_back(ended);
+  for (borrowed_buffer *ended = atomic_exchange(&deferred_releases, NULL); ended;) {
+    borrowed_buffer *next = ended->next;
+    ended->release(ended);
     PyMem_Free(ended);
     ended = next;
   }
   PyErr_Restore(type, error, traceback);
 }
 
-static int settle_pending(void *unused) {
+static int release_when_called(void *unused) {
   (void)unused;
-  settle_loans();
+  release_deferred();
   return 0;
 }
 
-void settle_loans_soon(void) {
-  if (atomic_load(&exiting) || !atomic_load(&ended_loans)) {
+void release_deferred_soon(void) {
+  if (atomic_load(&exiting) || !atomic_load(&deferred_releases)) {
     return;
   }
   /* PyGILState_Check would say yes on any thread, once a process has had a second interpreter. */
   const PyThreadState *running = _PyThreadState_UncheckedGet();
   /* Waiting for the GIL could deadlock with a consumer that holds a lock of its own. If Python's
-   * queue is full, the next call into Tenon settles the loans. */
+   * queue is full, the next call into Tenon releases the buffers. */
   if (running && running == PyGILState_GetThisThreadState()) {
-    settle_loans();
+    release_deferred();
   } else {
-    Py_AddPendingCall(settle_pending, NULL);
+    Py_AddPendingCall(release_when_called, NULL);
   }
 }
 
-void settle_no_more(void) { atomic_store(&exiting, true); }
+void stop_deferring(void) { atomic_store(&exiting, true); }
 
 static int issue_warning(const char *text) {
   PyObject *errors = PyImport_ImportModule("tenon._errors");
@@ -118,8 +118,8 @@ static PyObject *issue_warnings(message *newest, PyObject *result) {
   return result;
 }
 
-PyObject *settle(PyObject *result) {
-  settle_loans();
+PyObject *run_deferred(PyObject *result) {
+  release_deferred();
   if (own_warnings) {
     message *queue = own_warnings;
     own_warnings = NULL;

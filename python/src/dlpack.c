@@ -92,8 +92,8 @@ static PyObject *request_capsule(PyObject *producer, bool may_copy) {
   return capsule;
 }
 
-static void give_back_legacy(loan *self) { delete_managed(self->as.managed, false); }
-static void give_back_versioned(loan *self) { delete_managed(self->as.managed, true); }
+static void release_legacy(borrowed_buffer *self) { delete_managed(self->as.managed, false); }
+static void release_versioned(borrowed_buffer *self) { delete_managed(self->as.managed, true); }
 
 static int describe_import(const dl_tensor *from, tenon_buffer *buffer) {
   buffer->dtype = TENON_DTYPE((uint32_t)from->code, (uint32_t)from->bits, (uint32_t)from->lanes);
@@ -134,14 +134,14 @@ static tenon_tensor *consume_capsule(PyObject *capsule, bool may_copy) {
   if (describe_import(versioned ? &header->tensor : &((dl_legacy *)managed)->tensor, &buffer) < 0) {
     return NULL;
   }
-  loan *lent = PyMem_Malloc(sizeof *lent);
-  if (!lent) {
+  borrowed_buffer *borrowed = PyMem_Malloc(sizeof *borrowed);
+  if (!borrowed) {
     return (tenon_tensor *)PyErr_NoMemory();
   }
   PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor");
-  lent->give_back = versioned ? give_back_versioned : give_back_legacy;
-  lent->as.managed = managed;
-  return import_loan(&buffer, lent);
+  borrowed->release = versioned ? release_versioned : release_legacy;
+  borrowed->as.managed = managed;
+  return import_borrowed(&buffer, borrowed);
 }
 
 tenon_tensor *dlpack_import(PyObject *object, int flags) {
@@ -178,7 +178,7 @@ typedef struct exported {
 static void delete_export(exported *self) {
   tenon_tensor_release(self->tensor);
   free(self);
-  settle_loans_soon();
+  release_deferred_soon();
 }
 
 static void delete_legacy_export(dl_legacy *self) { delete_export(self->context); }
@@ -287,7 +287,7 @@ PyObject *dlpack_export(PyObject *self, PyObject *args, PyObject *keywords) {
   /* PyTorch cannot take negative strides. */
   const bool copied = always_copy || must_copy || (copy == Py_None && has_negative_stride(tensor));
   tensor = copied ? tensor_move(tensor, binding.cpu, true) : tenon_tensor_retain(tensor);
-  return settle(tensor ? make_capsule(tensor, versioned, copied) : NULL);
+  return run_deferred(tensor ? make_capsule(tensor, versioned, copied) : NULL);
 }
 
 PyObject *dlpack_device(PyObject *self, PyObject *unused) {

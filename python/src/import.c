@@ -2,15 +2,15 @@
  * far less than DLPack's two calls; tenon._arrays first makes any other kind ordinary. */
 #include "binding.h"
 
-tenon_tensor *import_loan(tenon_buffer *buffer, loan *lent) {
+tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed) {
   buffer->struct_size = sizeof *buffer;
-  buffer->release = defer_loan;
-  buffer->user_data = lent;
+  buffer->release = defer_release;
+  buffer->user_data = borrowed;
   tenon_tensor *tensor = NULL;
   const tenon_status status = tenon_tensor_wrap(binding.cpu, buffer, &tensor);
   if (status) {
     raise_status(status);
-    defer_loan(lent);
+    defer_release(borrowed);
   }
   return tensor;
 }
@@ -39,21 +39,21 @@ static tenon_dtype dtype_of_view(const Py_buffer *view) {
   }
 }
 
-static void release_view(loan *self) { PyBuffer_Release(&self->as.view); }
+static void release_view(borrowed_buffer *self) { PyBuffer_Release(&self->as.view); }
 
 /* Gives NULL with no exception if the array is not ordinary. A `dtype` of 0 takes the array's. */
 static tenon_tensor *import_ordinary(PyObject *array, tenon_dtype dtype) {
-  loan *lent = PyMem_Malloc(sizeof *lent);
-  if (!lent) {
+  borrowed_buffer *borrowed = PyMem_Malloc(sizeof *borrowed);
+  if (!borrowed) {
     return (tenon_tensor *)PyErr_NoMemory();
   }
-  Py_buffer *view = &lent->as.view;
+  Py_buffer *view = &borrowed->as.view;
   if (PyObject_GetBuffer(array, view, PyBUF_RECORDS_RO) < 0) {
     PyErr_Clear();
-    PyMem_Free(lent);
+    PyMem_Free(borrowed);
     return NULL;
   }
-  lent->give_back = release_view;
+  borrowed->release = release_view;
   int64_t shape[TENON_MAX_RANK];
   int64_t strides[TENON_MAX_RANK];
   tenon_buffer buffer = {.flags = view->readonly ? TENON_BUFFER_READ_ONLY : 0,
@@ -63,22 +63,22 @@ static tenon_tensor *import_ordinary(PyObject *array, tenon_dtype dtype) {
                          .strides = strides,
                          .data = view->buf};
   if (view->ndim > TENON_MAX_RANK) {
-    defer_loan(lent);
+    defer_release(borrowed);
     return raise_invalid("its rank is %d, but the most is %d", buffer.rank, TENON_MAX_RANK);
   }
   /* Every element size is a power of two. */
   const size_t size = buffer.dtype ? (size_t)view->itemsize : 1;
-  size_t misfit = (uintptr_t)view->buf & ((size < 8 ? size : 8) - 1);
+  size_t misaligned = (uintptr_t)view->buf & ((size < 8 ? size : 8) - 1);
   for (int axis = 0; axis < view->ndim; axis++) {
     shape[axis] = view->shape[axis];
     strides[axis] = view->strides[axis] / (Py_ssize_t)size;
-    misfit |= shape[axis] > 1 ? (size_t)view->strides[axis] & (size - 1) : 0;
+    misaligned |= shape[axis] > 1 ? (size_t)view->strides[axis] & (size - 1) : 0;
   }
-  if (!buffer.dtype || misfit) {
-    defer_loan(lent);
+  if (!buffer.dtype || misaligned) {
+    defer_release(borrowed);
     return NULL;
   }
-  return import_loan(&buffer, lent);
+  return import_borrowed(&buffer, borrowed);
 }
 
 static int note_write_back(PyObject **write_backs, PyObject *pair) {

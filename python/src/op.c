@@ -29,13 +29,13 @@ PyObject *op_describe(PyObject *module, PyObject *name) {
   (void)module;
   const tenon_op *op = find_op(name);
   if (!op) {
-    return settle(NULL);
+    return run_deferred(NULL);
   }
   const tenon_schema *schema = tenon_op_schema(op);
-  return settle(Py_BuildValue("sNNNN", schema->name, text_to_python(schema->doc),
-                              text_to_python(schema->dtypes),
-                              describe_params(schema->arguments, schema->argument_count),
-                              describe_params(schema->outputs, schema->output_count)));
+  return run_deferred(Py_BuildValue("sNNNN", schema->name, text_to_python(schema->doc),
+                                    text_to_python(schema->dtypes),
+                                    describe_params(schema->arguments, schema->argument_count),
+                                    describe_params(schema->outputs, schema->output_count)));
 }
 
 static Py_ssize_t find_keyword(const op_object *self, PyObject *keyword) {
@@ -86,7 +86,7 @@ static PyObject *op_call(PyObject *callable, PyObject *const *args, size_t flagg
     }
     given[index] = args[count + i];
   }
-  return settle(call_op(self, given));
+  return run_deferred(call_op(self, given));
 }
 
 static PyObject *op_new(PyTypeObject *type, PyObject *args, PyObject *unused) {

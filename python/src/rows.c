@@ -17,7 +17,7 @@ PyObject *rows_to_python(tenon_selected_rows *rows) {
 static void rows_dealloc(PyObject *self) {
   tenon_selected_rows_release(rows_of(self));
   PyObject_Free(self);
-  settle_loans();
+  release_deferred();
 }
 
 int rows_acquire(rows_object *self, bool writing) {
@@ -70,7 +70,7 @@ static PyObject *rows_new(PyTypeObject *type, PyObject *args, PyObject *keywords
   if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOO:SelectedRows", names, &given[0], &given[1],
                                    &given[2]) ||
       read_height(given[1], &height) < 0 || borrow_rows(given[0], &view) < 0) {
-    return settle(NULL);
+    return run_deferred(NULL);
   }
   tenon_tensor *value = import_tensor(given[2], 0, NULL);
   if (!value) {
@@ -79,7 +79,7 @@ static PyObject *rows_new(PyTypeObject *type, PyObject *args, PyObject *keywords
   PyObject *self = value ? make_rows(ints_in(&view), height, value) : NULL;
   tenon_tensor_release(value);
   PyBuffer_Release(&view);
-  return settle(self);
+  return run_deferred(self);
 }
 
 static PyObject *get_rows(PyObject *self, void *unused) {

@@ -99,9 +99,9 @@ tenon_device *runtime_default_device(bool *out_chosen) {
 static PyObject *py_open_device(PyObject *module, PyObject *name) {
   (void)module;
   tenon_device *device = runtime_device(name);
-  return settle(device ? Py_BuildValue("NN", PyCapsule_New(device, DEVICE_CAPSULE, NULL),
-                                       text_to_python(tenon_device_name(device)))
-                       : NULL);
+  return run_deferred(device ? Py_BuildValue("NN", PyCapsule_New(device, DEVICE_CAPSULE, NULL),
+                                             text_to_python(tenon_device_name(device)))
+                             : NULL);
 }
 
 static PyObject *py_current_device(PyObject *module, PyObject *unused) {
@@ -109,11 +109,11 @@ static PyObject *py_current_device(PyObject *module, PyObject *unused) {
   (void)unused;
   bool chosen = false;
   tenon_device *device = runtime_default_device(&chosen);
-  return settle(device ? text_to_python(tenon_device_name(device)) : NULL);
+  return run_deferred(device ? text_to_python(tenon_device_name(device)) : NULL);
 }
 
 static PyObject *none_or_error(tenon_status status) {
-  return settle(status ? raise_status(status) : Py_BuildValue(""));
+  return run_deferred(status ? raise_status(status) : Py_BuildValue(""));
 }
 
 static PyObject *py_set(PyObject *module, PyObject *args) {
@@ -121,7 +121,7 @@ static PyObject *py_set(PyObject *module, PyObject *args) {
   const char *name = NULL;
   const char *value = NULL;
   if (!PyArg_ParseTuple(args, "sz", &name, &value) || !runtime_get()) {
-    return settle(NULL);
+    return run_deferred(NULL);
   }
   binding.selected = NULL;
   return none_or_error(tenon_runtime_set(binding.runtime, name, value));
@@ -133,7 +133,7 @@ static PyObject *py_synchronize(PyObject *module, PyObject *name) {
   if (name != Py_None) {
     device = runtime_device(name);
     if (!device) {
-      return settle(NULL);
+      return run_deferred(NULL);
     }
   } else if (!binding.runtime) {
     Py_RETURN_NONE;
@@ -160,14 +160,14 @@ static PyObject *py_backends(PyObject *module, PyObject *unused) {
   for (size_t i = 0; list && tenon_backend_at(binding.runtime, i); i++) {
     append(&list, text_to_python(tenon_backend_at(binding.runtime, i)->name));
   }
-  return settle(list);
+  return run_deferred(list);
 }
 
 static PyObject *py_devices(PyObject *module, PyObject *name) {
   (void)module;
   const char *backend = runtime_get() ? text_from_python(name) : NULL;
   if (!backend) {
-    return settle(NULL);
+    return run_deferred(NULL);
   }
   int32_t count = 0;
   PyThreadState *thread = runtime_detach();
@@ -182,7 +182,7 @@ static PyObject *py_devices(PyObject *module, PyObject *name) {
                       : Py_BuildValue("NNK", text_to_python(info.name), text_to_python(info.detail),
                                       (unsigned long long)info.memory_bytes));
   }
-  return settle(list);
+  return run_deferred(list);
 }
 
 static PyObject *py_kernel_dtypes(PyObject *module, PyObject *args) {
@@ -190,7 +190,7 @@ static PyObject *py_kernel_dtypes(PyObject *module, PyObject *args) {
   const char *backend = NULL;
   const char *name = NULL;
   if (!PyArg_ParseTuple(args, "ss", &backend, &name) || !runtime_get()) {
-    return settle(NULL);
+    return run_deferred(NULL);
   }
   const tenon_op *op = NULL;
   const tenon_status status = tenon_op_find(binding.runtime, name, &op);
@@ -200,7 +200,7 @@ static PyObject *py_kernel_dtypes(PyObject *module, PyObject *args) {
       append(&list, text_to_python(tenon_dtype_name(tenon_dtype_at(i))));
     }
   }
-  return settle(list);
+  return run_deferred(list);
 }
 
 static PyObject *py_fallbacks(PyObject *module, PyObject *unused) {
@@ -223,13 +223,13 @@ static PyObject *py_op_names(PyObject *module, PyObject *unused) {
   for (size_t i = 0; list && tenon_op_at(binding.runtime, i); i++) {
     append(&list, text_to_python(tenon_op_schema(tenon_op_at(binding.runtime, i))->name));
   }
-  return settle(list);
+  return run_deferred(list);
 }
 
 static PyObject *py_begin_exit(PyObject *module, PyObject *unused) {
   (void)module;
   (void)unused;
-  settle_no_more();
+  stop_deferring();
   Py_RETURN_NONE;
 }
 

@@ -17,7 +17,7 @@ PyObject *tensor_to_python(tenon_tensor *tensor) {
 static void tensor_dealloc(PyObject *self) {
   tenon_tensor_release(tensor_of(self));
   PyObject_Free(self);
-  settle_loans();
+  release_deferred();
 }
 
 tenon_tensor *tensor_move(tenon_tensor *tensor, tenon_device *device, bool fresh) {
@@ -63,12 +63,12 @@ PyObject *tensor_from_dlpack(PyObject *module, PyObject *args, PyObject *keyword
   tenon_tensor *tensor = always_copy < 0 ? NULL : import_tensor(object, flags, NULL);
   if (!tensor) {
     blame_argument("from_dlpack", "x", -1);
-    return settle(NULL);
+    return run_deferred(NULL);
   }
-  tenon_device *home = tenon_tensor_device(tensor);
-  tenon_device *device = name == Py_None ? home : runtime_device(name);
+  tenon_device *current = tenon_tensor_device(tensor);
+  tenon_device *device = name == Py_None ? current : runtime_device(name);
   tenon_tensor *result = NULL;
-  if (device == home && !always_copy) {
+  if (device == current && !always_copy) {
     result = tenon_tensor_retain(tensor);
   } else if (device && never_copy) {
     raise_exchange("from_dlpack: copy is False, but x is not on %s", tenon_device_name(device));
@@ -76,7 +76,7 @@ PyObject *tensor_from_dlpack(PyObject *module, PyObject *args, PyObject *keyword
     result = tensor_move(tensor, device, true);
   }
   tenon_tensor_release(tensor);
-  return settle(tensor_to_python(result));
+  return run_deferred(tensor_to_python(result));
 }
 
 /* ---- The buffer protocol ---- */
@@ -182,7 +182,7 @@ static PyObject *tensor_numpy(PyObject *self, PyObject *unused) {
                                         ? tenon_tensor_retain(tensor)
                                         : tensor_move(tensor, binding.cpu, false));
   if (!host) {
-    return settle(NULL);
+    return run_deferred(NULL);
   }
   const tenon_dtype dtype = tenon_tensor_dtype(tensor);
   const bool as_bits = !buffer_format(dtype);
@@ -191,7 +191,7 @@ static PyObject *tensor_numpy(PyObject *self, PyObject *unused) {
       PyObject_CallMethod(binding.arrays, "to_numpy", "Nz", PyMemoryView_FromObject(host),
                           as_bits ? tenon_dtype_name(dtype) : NULL);
   Py_DECREF(host);
-  return settle(array);
+  return run_deferred(array);
 }
 
 static PyObject *tensor_array(PyObject *self, PyObject *args, PyObject *keywords) {
@@ -213,7 +213,8 @@ static PyObject *tensor_to(PyObject *self, PyObject *args, PyObject *keywords) {
     return NULL;
   }
   tenon_device *device = runtime_device(name);
-  return settle(device ? tensor_to_python(tensor_move(tensor_of(self), device, false)) : NULL);
+  return run_deferred(device ? tensor_to_python(tensor_move(tensor_of(self), device, false))
+                             : NULL);
 }
 
 static PyObject *tensor_reduce(PyObject *self, PyObject *unused) {

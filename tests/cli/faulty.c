@@ -1,4 +1,4 @@
-/* A backend that goes wrong in the way that the macro MISFIT names. All its text is hostile. */
+/* A backend that goes wrong in the way that the macro FAULT names. All its text is hostile. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,19 +6,19 @@
 
 #include <tenon/plugin.h>
 
-#ifndef MISFIT
-#define MISFIT ""
+#ifndef FAULT
+#define FAULT ""
 #endif
-#define IS(name) (strcmp(MISFIT, name) == 0)
+#define IS(name) (strcmp(FAULT, name) == 0)
 #define HOSTILE "\033[2J\"<b>\\\r\nforged\xff\xc2\x9b%n"
 
 #ifdef NEEDS_SDK
-int misfit_sdk_start(void);
+int faulty_sdk_start(void);
 #endif
 
 static void misbehave(const char *stage) {
   size_t length = strlen(stage);
-  const char *how = strncmp(MISFIT, stage, length) == 0 ? strchr(MISFIT, ' ') : NULL;
+  const char *how = strncmp(FAULT, stage, length) == 0 ? strchr(FAULT, ' ') : NULL;
   if (how && strcmp(how, " crashes") == 0) {
     raise(SIGSEGV);
   }
@@ -38,7 +38,7 @@ static tenon_status refuse(tenon_context *ctx) {
 static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
   misbehave("driver");
 #ifdef NEEDS_SDK
-  misfit_sdk_start();
+  faulty_sdk_start();
 #endif
   *out_count = 1;
   return IS("driver refuses") ? refuse(ctx) : TENON_OK;
@@ -109,6 +109,6 @@ const tenon_plugin *tenon_plugin_entry(void) {
   static tenon_plugin plugin = {sizeof plugin, .vendor = HOSTILE, .version = HOSTILE,
                                 .driver = &driver, .load = load};
   plugin.abi_major = IS("future ABI") ? TENON_ABI_MAJOR + 1 : TENON_ABI_MAJOR;
-  plugin.name = IS("hostile name") ? HOSTILE : "misfit";
+  plugin.name = IS("hostile name") ? HOSTILE : "faulty";
   return &plugin;
 }

@@ -27,9 +27,9 @@ def compile_library(*words):
     subprocess.run([*compiler, "-shared", "-fPIC", f"-I{ROOT}/abi", *words], check=True)
 
 
-def install(misfit="", *flags):
-    source = ROOT / "tests" / "cli" / "misfit.c"
-    compile_library(f'-DMISFIT="{misfit}"', source, "-o", "vendor/libtenon_misfit.so", *flags)
+def install(fault="", *flags):
+    source = ROOT / "tests" / "cli" / "faulty.c"
+    compile_library(f'-DFAULT="{fault}"', source, "-o", "vendor/libtenon_faulty.so", *flags)
 
 
 def entry(report, verdict, subject):
@@ -54,14 +54,14 @@ def test_every_place_and_file_is_shown_in_search_order():
 
 
 def with_a_missing_library():
-    Path("sdk.c").write_text("int misfit_sdk_start(void) { return 0; }")
-    compile_library("sdk.c", "-o", "libmisfit_sdk.so")
-    install("", "-DNEEDS_SDK", "-L.", "-lmisfit_sdk")
+    Path("sdk.c").write_text("int faulty_sdk_start(void) { return 0; }")
+    compile_library("sdk.c", "-o", "libfaulty_sdk.so")
+    install("", "-DNEEDS_SDK", "-L.", "-lfaulty_sdk")
 
 
 def without_an_entry_point():
     Path("other.c").write_text("int other;")
-    compile_library("other.c", "-o", "vendor/libtenon_misfit.so")
+    compile_library("other.c", "-o", "vendor/libtenon_faulty.so")
 
 
 BROKEN = {
@@ -71,10 +71,10 @@ BROKEN = {
     "refusal": (lambda: install("load refuses"), "forged"),
     "ABI": (lambda: install("future ABI"), "ABI 2"),
     "name": (lambda: install("hostile name"), "name"),
-    "symbol": (lambda: install("", "-DNEEDS_SDK"), "undefined symbol: misfit_sdk_start"),
-    "library": (with_a_missing_library, "libmisfit_sdk.so: cannot open"),
+    "symbol": (lambda: install("", "-DNEEDS_SDK"), "undefined symbol: faulty_sdk_start"),
+    "library": (with_a_missing_library, "libfaulty_sdk.so: cannot open"),
     "entry": (without_an_entry_point, "tenon_plugin_entry"),
-    "text": (lambda: Path("vendor/libtenon_misfit.so").write_text("a" * 99), "ELF"),
+    "text": (lambda: Path("vendor/libtenon_faulty.so").write_text("a" * 99), "ELF"),
 }
 
 
@@ -85,16 +85,16 @@ def test_a_plugin_that_does_not_load_gets_a_reason_and_advice(kind, monkeypatch)
     monkeypatch.setenv("TENON_PLUGIN_TIMEOUT", "1" if kind == "hang" else "20")
     report = tenon("doctor").stdout
     assert_plain_text(report)
-    failure = entry(report, "FAILED", "libtenon_misfit.so")
+    failure = entry(report, "FAILED", "libtenon_faulty.so")
     assert reason in failure[failure.index("why: ") :] and "what to do: " in failure
     devices = tenon("devices", "--json")
     assert "cpu" in [backend["backend"] for backend in json.loads(devices.stdout)]
     assert "tenon doctor" in devices.stderr
-    assert "libtenon_misfit.so" in tenon(*FULL, code=1, TENON_BACKEND="misfit").stderr
+    assert "libtenon_faulty.so" in tenon(*FULL, code=1, TENON_BACKEND="faulty").stderr
 
 
 @pytest.mark.parametrize(
-    ("misfit", "reason"),
+    ("fault", "reason"),
     [
         ("driver crashes", "crashed (Segmentation fault)"),
         ("driver hangs", "gave no answer in 3 s"),
@@ -102,22 +102,22 @@ def test_a_plugin_that_does_not_load_gets_a_reason_and_advice(kind, monkeypatch)
         ("driver refuses", "forged"),
     ],
 )
-def test_a_driver_that_does_not_start_hides_no_other(misfit, reason):
-    install(misfit)
-    limit = 0.5 if misfit == "driver hangs" else 20
-    done = tenon("doctor", code=1, TENON_BACKEND="misfit", TENON_PLUGIN_TIMEOUT=limit)
-    assert reason in entry(done.stdout, "NO DEVICE", "misfit ") and reason in done.stderr
+def test_a_driver_that_does_not_start_hides_no_other(fault, reason):
+    install(fault)
+    limit = 0.5 if fault == "driver hangs" else 20
+    done = tenon("doctor", code=1, TENON_BACKEND="faulty", TENON_PLUGIN_TIMEOUT=limit)
+    assert reason in entry(done.stdout, "NO DEVICE", "faulty ") and reason in done.stderr
     assert entry(done.stdout, "opened", "xpu_stub:1")
 
 
 def test_a_device_that_does_not_open_is_shown():
     install("device refuses")
-    assert "forged" in entry(tenon("doctor").stdout, "FAILED", "misfit:0")
+    assert "forged" in entry(tenon("doctor").stdout, "FAILED", "faulty:0")
 
 
 def test_a_skipped_registration_is_shown():
     install()
-    assert "op_of_the_future" in entry(tenon("doctor").stdout, "loaded", "libtenon_misfit.so")
+    assert "op_of_the_future" in entry(tenon("doctor").stdout, "loaded", "libtenon_faulty.so")
 
 
 def test_a_wrong_setting_is_shown():
@@ -133,7 +133,7 @@ def test_a_wrong_setting_is_shown():
         ("ops", 0),
         ("ops odd", 0),
         ("run odd dtype=int8", 1),
-        ("run full shape=1 value=1 --backend misfit", 1),
+        ("run full shape=1 value=1 --backend faulty", 1),
     ],
 )
 def test_a_plugins_text_stays_text_in_the_terminal(line, code):
@@ -146,10 +146,10 @@ def test_a_plugins_text_stays_text_in_the_terminal(line, code):
 
 def test_a_plugins_text_and_chatter_do_not_spoil_json():
     install()
-    assert json.loads(tenon("kernels", "--json").stdout)[0]["backend"] == "misfit"
+    assert json.loads(tenon("kernels", "--json").stdout)[0]["backend"] == "faulty"
     done = tenon("devices", "--json")
     assert_plain_text(done.stdout)
-    misfit = json.loads(done.stdout)[0]
-    assert misfit["devices"][0]["name"] == '\x1b[2J"<b>\\\r\nforged\ufffd\x9b%n'
-    assert misfit["devices"][0]["detail"] == "d" * 255
+    faulty = json.loads(done.stdout)[0]
+    assert faulty["devices"][0]["name"] == '\x1b[2J"<b>\\\r\nforged\ufffd\x9b%n'
+    assert faulty["devices"][0]["detail"] == "d" * 255
     assert "chatter from the load" in done.stderr

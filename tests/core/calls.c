@@ -34,7 +34,7 @@ Test(calls, attributes_are_checked_even_for_empty_tensors) {
   START(NULL);
   tenon_tensor *empty = counting("cpu", SHAPE(10, 0));
   tenon_tensor *pair[] = {empty, counting("cpu", SHAPE(0, 10))};
-  tenon_tensor *complex = holding(TENON_COMPLEX64, SHAPE(0), NULL);
+  tenon_tensor *complex = tensor_from(TENON_COMPLEX64, SHAPE(0), NULL);
   REFUSED(tenon_cummin(runtime, empty, 2, TENON_INT64, fresh(), fresh(), NULL), "axis is 2");
   REFUSED(tenon_cummin(runtime, empty, 0, TENON_INT16, fresh(), fresh(), NULL), "dtype is int16");
   REFUSED(tenon_cummin(runtime, complex, 0, TENON_INT64, fresh(), fresh(), NULL),
@@ -48,7 +48,7 @@ Test(calls, attributes_are_checked_even_for_empty_tensors) {
   REFUSED(tenon_stack(runtime, (tenon_list){pair, 1}, -4, fresh(), NULL), "from -3 to 2");
   REFUSED(tenon_full(runtime, SHAPE(0), tenon_scalar_int(300), TENON_INT8, fresh(), NULL),
           "value is 300");
-  REFUSED(tenon_embedding(runtime, holding(TENON_INT32, SHAPE(1), (int32_t[]){10}), empty, -1,
+  REFUSED(tenon_embedding(runtime, tensor_from(TENON_INT32, SHAPE(1), (int32_t[]){10}), empty, -1,
                           fresh(), NULL),
           "ids is 10");
   tenon_list slices = {NULL, 0};
@@ -168,16 +168,17 @@ Test(calls, selected_rows_outputs_follow_their_rules) {
 
 Test(calls, a_bad_row_or_rate_leaves_the_parameter_untouched) {
   START(NULL);
-  tenon_tensor *param = holding(TENON_INT32, SHAPE(2), (int32_t[]){10, 20});
+  tenon_tensor *param = tensor_from(TENON_INT32, SHAPE(2), (int32_t[]){10, 20});
   tenon_tensor *one = counting("cpu", SHAPE(1));
   tenon_selected_rows *grad;
-  OK(tenon_selected_rows_create(INTS(0, 2), 2, holding(TENON_INT32, SHAPE(2), (int32_t[]){1, 2}),
-                                &grad));
+  OK(tenon_selected_rows_create(INTS(0, 2), 2,
+                                tensor_from(TENON_INT32, SHAPE(2), (int32_t[]){1, 2}), &grad));
   REFUSED(tenon_sgd_dense_param_sparse_grad(runtime, param, one, grad, &param, NULL),
           "grad.rows[1] is 2");
   OK(tenon_selected_rows_set_rows(grad, INTS(1, 1)));
-  REFUSED(tenon_sgd_dense_param_sparse_grad(
-              runtime, param, holding(TENON_FLOAT32, 0, NULL, (float[]){0.5F}), grad, &param, NULL),
+  REFUSED(tenon_sgd_dense_param_sparse_grad(runtime, param,
+                                            tensor_from(TENON_FLOAT32, 0, NULL, (float[]){0.5F}),
+                                            grad, &param, NULL),
           "whole number");
   HOLDS(param, int32_t, 10, 20);
   OK(tenon_sgd_dense_param_sparse_grad(runtime, param, one, grad, &param, NULL));

@@ -112,7 +112,7 @@ tenon_tensor *counting(const char *device_name, int32_t rank, const int64_t *sha
   return *tensor;
 }
 
-tenon_tensor *holding(tenon_dtype dtype, int32_t rank, const int64_t *shape, const void *data) {
+tenon_tensor *tensor_from(tenon_dtype dtype, int32_t rank, const int64_t *shape, const void *data) {
   tenon_tensor **tensor = fresh();
   OK(tenon_tensor_from_host(runtime, dtype, rank, shape, data, tensor));
   return *tensor;

@@ -53,7 +53,7 @@ tenon_device *device(const char *name);
 tenon_tensor **fresh(void);
 /* float32 1, 2, 3, ... */
 tenon_tensor *counting(const char *device_name, int32_t rank, const int64_t *shape);
-tenon_tensor *holding(tenon_dtype dtype, int32_t rank, const int64_t *shape, const void *data);
+tenon_tensor *tensor_from(tenon_dtype dtype, int32_t rank, const int64_t *shape, const void *data);
 tenon_tensor *view_of(tenon_tensor *base, int64_t offset, int32_t rank, const int64_t *shape,
                       const int64_t *strides);
 void expect_bytes(tenon_tensor *tensor, const void *expected, size_t bytes, int line);

@@ -1,9 +1,9 @@
 ODD_DIR := $(TEST_DIR)/odd
-ODDITIES := crash crash_in_load exit hang counted fast_math no_device withdraws refuses noisy short \
+ODD_VARIANTS := crash crash_in_load exit hang counted fast_math no_device withdraws refuses noisy short \
   long twice newer other_major bad_name wild_name lacks_slot impostor null_descriptor \
   missing_symbol missing_library sdk1 sdk2 loses_upload
 odd_plugin = $(ODD_DIR)/$(1)/libtenon_$(1).so
-ODD_PLUGINS := $(foreach name,$(ODDITIES),$(call odd_plugin,$(name)))
+ODD_PLUGINS := $(foreach name,$(ODD_VARIANTS),$(call odd_plugin,$(name)))
 ODD_BUILD = $(CC) $(BASE_CFLAGS) $(ABI_INCLUDES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $<
 
 $(ODD_DIR)/libodd_sdk%.so: tests/core/plugins/odd_sdk.c $(FLAGS_FILE)

@@ -63,7 +63,7 @@ Test(placement, no_path_falls_back_when_it_is_forbidden) {
   FAILS(wrap_around(fresh()), TENON_UNSUPPORTED, "declined");
   FAILS(tenon_full(runtime, SHAPE(1), tenon_scalar_int(1), TENON_INT32, fresh(), NULL),
         TENON_UNSUPPORTED, "TENON_DENY_KERNELS");
-  FAILS(tenon_flatten(runtime, holding(TENON_FLOAT64, 0, NULL, (double[]){1}), 0, 0, fresh(),
+  FAILS(tenon_flatten(runtime, tensor_from(TENON_FLOAT64, 0, NULL, (double[]){1}), 0, 0, fresh(),
                       ON(device("withdraws"))),
         TENON_UNSUPPORTED, "withdrew its kernel: no fp64 unit");
   cr_assert_null(tenon_device_kernel(tenon_op_at(runtime, 0), device("withdraws"), TENON_FLOAT64));
@@ -76,7 +76,7 @@ Test(placement, no_path_falls_back_when_it_is_forbidden) {
 
 Test(placement, with_no_cpu_kernel_either_the_error_gives_both_reasons) {
   START("TENON_BACKEND", "custom_device");
-  FAILS(tenon_flatten(runtime, holding(TENON_FLOAT8_E5M2, SHAPE(1), "x"), 0, 0, fresh(), NULL),
+  FAILS(tenon_flatten(runtime, tensor_from(TENON_FLOAT8_E5M2, SHAPE(1), "x"), 0, 0, fresh(), NULL),
         TENON_UNSUPPORTED, "custom_device:0 has no kernel for it, and cpu:0 has no kernel for it");
   START("TENON_DENY_KERNELS", "cummax");
   FAILS(scan(fresh(), NULL), TENON_UNSUPPORTED, "TENON_DENY_KERNELS keeps it off cpu:0");

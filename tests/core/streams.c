@@ -177,7 +177,7 @@ Test(streams, a_plugin_op_sizes_its_output_from_strided_float8_on_the_callers_qu
   tenon_tensor **x = fresh();
   tenon_tensor **out = fresh();
   OK(tenon_tensor_to(
-      holding(TENON_FLOAT8_E4M3FN, SHAPE(7), (uint8_t[]){0x38, 1, 0, 2, 0x7f, 3, 0xc0}),
+      tensor_from(TENON_FLOAT8_E4M3FN, SHAPE(7), (uint8_t[]){0x38, 1, 0, 2, 0x7f, 3, 0xc0}),
       device(NULL), x));
   OK(tenon_runtime_wait(runtime));
   const xpu_counters before = sdk->system_counters(sdk->system);
@@ -196,7 +196,8 @@ Test(streams, a_plugin_op_sizes_its_output_from_strided_float8_on_the_callers_qu
 Test(streams, an_argument_that_a_kernel_predates_counts_as_a_decline) {
   START(SLOW, "TENON_PLUGIN_PATH", plugin_folder("extras"));
   tenon_tensor **out = fresh();
-  OK(keep_nonzero(holding(TENON_FLOAT8_E4M3FN, SHAPE(4), (uint8_t[]){0, 5, 6, 7}), 2, out, NULL));
+  OK(keep_nonzero(tensor_from(TENON_FLOAT8_E4M3FN, SHAPE(4), (uint8_t[]){0, 5, 6, 7}), 2, out,
+                  NULL));
   HOLDS(*out, uint8_t, 5, 6);
   CONTAINS(warnings, "predates the argument limit");
   cr_assert_eq(tenon_tensor_device(*out), device("xpu_stub"));

@@ -252,7 +252,7 @@ def test_a_capsule_is_used_once():
         tenon.from_dlpack(capsule)
 
 
-def test_a_copy_cannot_stand_in_for_out():
+def test_a_copy_cannot_serve_as_out():
     with pytest.raises(BufferError, match="gave a copy"):
         ops.full([4, 6], 0, out=opened(BASE, copy=True)[0])
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 enum {
   X,
@@ -116,9 +116,9 @@ static void sweep(const char *kind, bool may_be_absorbed) {
   int returned = 0, logged = 0, absorbed = 0;
   for (int n = 1;; n++) {
     char fault[32], error[512];
-    rig r;
+    fixture r;
     snprintf(fault, sizeof fault, "%s:%d", kind, n);
-    rig_start(&r, "XPU_STUB_FAULT", fault);
+    fixture_start(&r, "XPU_STUB_FAULT", fault);
     bool failed = !run_job(r.runtime, error);
     if (failed) {
       cr_assert_not_null(strstr(error, "XPU_ERROR"), "%s: %s", fault, error);
@@ -131,8 +131,8 @@ static void sweep(const char *kind, bool may_be_absorbed) {
         cr_expect(run_job(r.runtime, error), "after %s: %s", fault, error);
       }
     }
-    rig_stop(&r);
-    if (rig_count(&r, "faults") == 0) {
+    fixture_stop(&r);
+    if (fixture_count(&r, "faults") == 0) {
       cr_assert_not(failed, "%s", error);
       break;
     }

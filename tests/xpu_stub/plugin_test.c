@@ -1,14 +1,14 @@
 /* The simulated XPU through the core. The conformance kit checks its kernels. */
 #include <string.h>
 
-#include "rig.h"
+#include "fixture.h"
 
-static tenon_status fill(const rig *r, int64_t count, double value, const tenon_options *options,
-                         tenon_tensor **out) {
+static tenon_status fill(const fixture *r, int64_t count, double value,
+                         const tenon_options *options, tenon_tensor **out) {
   return tenon_full(r->runtime, 1, &count, tenon_scalar_float(value), TENON_FLOAT32, out, options);
 }
 
-static void assert_works(const rig *r, const char *device, tenon_stream *stream) {
+static void assert_works(const fixture *r, const char *device, tenon_stream *stream) {
   tenon_options options = {.struct_size = sizeof options, .stream = stream};
   tenon_tensor *tensor = NULL;
   float value = 0;
@@ -24,11 +24,11 @@ static void assert_error_has(const char *part) {
 }
 
 Test(plugin, a_wait_reports_an_asynchronous_fault_and_every_device_goes_on) {
-  rig r;
+  fixture r;
   tenon_device *device = NULL;
   tenon_tensor *lost = NULL;
   float value = 0;
-  rig_start(&r, "XPU_STUB_FAULT", "launch:1");
+  fixture_start(&r, "XPU_STUB_FAULT", "launch:1");
   OK(tenon_device_get(r.runtime, NULL, &device));
   OK(fill(&r, 1, 1, NULL, &lost));
   cr_assert_eq(tenon_device_wait(device), TENON_DEVICE_ERROR);
@@ -39,26 +39,26 @@ Test(plugin, a_wait_reports_an_asynchronous_fault_and_every_device_goes_on) {
   assert_works(&r, "xpu_stub:1", NULL);
   assert_works(&r, "cpu", NULL);
   tenon_tensor_release(lost);
-  rig_stop(&r);
+  fixture_stop(&r);
 }
 
 Test(plugin, a_full_device_refuses_and_then_recovers) {
-  rig r;
+  fixture r;
   tenon_tensor *first = NULL, *second = NULL;
-  rig_start(&r, "XPU_STUB_MEMORY", "1000000");
+  fixture_start(&r, "XPU_STUB_MEMORY", "1000000");
   OK(fill(&r, 150000, 1, NULL, &first));
   cr_assert_eq(fill(&r, 200000, 1, NULL, &second), TENON_OUT_OF_MEMORY);
   tenon_tensor_release(first);
   OK(fill(&r, 200000, 1, NULL, &second));
   tenon_tensor_release(second);
-  rig_stop(&r);
+  fixture_stop(&r);
 }
 
 Test(plugin, only_circular_padding_falls_back) {
   static const float expected[][4] = {{0, 1, 2, 0}, {2, 1, 2, 1}, {1, 1, 2, 2}, {2, 1, 2, 1}};
-  rig r;
+  fixture r;
   tenon_tensor *x = NULL;
-  rig_start(&r, "XPU_STUB_DELAY", "2000");
+  fixture_start(&r, "XPU_STUB_DELAY", "2000");
   OK(tenon_tensor_from_host(r.runtime, TENON_FLOAT32, 5, (int64_t[]){1, 1, 1, 1, 2},
                             (float[]){1, 2}, &x));
   for (int32_t mode = TENON_PAD_CONSTANT; mode <= TENON_PAD_CIRCULAR; mode++) {
@@ -72,15 +72,15 @@ Test(plugin, only_circular_padding_falls_back) {
     tenon_tensor_release(out);
   }
   tenon_tensor_release(x);
-  rig_stop(&r);
+  fixture_stop(&r);
 }
 
 Test(plugin, a_callers_queue_is_adopted_and_stays_the_callers) {
-  rig r;
+  fixture r;
   tenon_device *device = NULL, *other = NULL;
   tenon_stream *stream = NULL;
   xpu_queue *queue = NULL;
-  rig_start(&r, "XPU_STUB_FAULT", "");
+  fixture_start(&r, "XPU_STUB_FAULT", "");
   OK(tenon_device_get(r.runtime, "xpu_stub:0", &device));
   OK(tenon_device_get(r.runtime, "xpu_stub:1", &other));
   const xpu_stub_extension *sdk = tenon_device_extension(device, XPU_STUB_EXTENSION);
@@ -95,19 +95,19 @@ Test(plugin, a_callers_queue_is_adopted_and_stays_the_callers) {
   tenon_stream_release(stream);
   cr_assert_eq(sdk->queue_synchronize(queue), XPU_SUCCESS);
   sdk->queue_destroy(queue);
-  rig_stop(&r);
+  fixture_stop(&r);
 }
 
 Test(plugin, a_leak_is_reported) {
-  rig r;
+  fixture r;
   tenon_device *device = NULL;
-  rig_start(&r, "XPU_STUB_REPORT", "0");
+  fixture_start(&r, "XPU_STUB_REPORT", "0");
   OK(tenon_device_get(r.runtime, NULL, &device));
   const xpu_stub_extension *sdk = tenon_device_extension(device, XPU_STUB_EXTENSION);
   xpu_address leaked = 0;
   cr_assert_eq(xpu_malloc(sdk->device, 1, &leaked), XPU_SUCCESS);
   tenon_runtime_release(r.runtime);
-  cr_assert_eq(rig_count(&r, "leaks"), 1);
+  cr_assert_eq(fixture_count(&r, "leaks"), 1);
 }
 
 Test(plugin, a_wrong_setting_is_named) {
@@ -118,9 +118,9 @@ Test(plugin, a_wrong_setting_is_named) {
                                             {"XPU_STUB_DELAY", "-1"},
                                             {"XPU_STUB_MEMORY", "99999999999999999999"}};
   for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
-    rig r;
+    fixture r;
     tenon_device *device = NULL;
-    rig_start(&r, settings[i][0], settings[i][1]);
+    fixture_start(&r, settings[i][0], settings[i][1]);
     cr_assert_neq(tenon_device_get(r.runtime, NULL, &device), TENON_OK);
     assert_error_has(settings[i][0]);
     assert_error_has(settings[i][1]);

@@ -174,7 +174,7 @@ static void print_end(const request *r, double mean, double dispatch_ns) {
 }
 
 /* A workload that fails is reported and left out, and the others still run. */
-static int run(const request *r, rig *s) {
+static int run(const request *r, testbed *s) {
   problem why;
   int code = 0;
   int done = 0;
@@ -218,9 +218,9 @@ int bench_main(int argc, char **argv) {
     }
     return 0;
   }
-  rig s;
+  testbed s;
   problem why;
-  if (rig_open(&s, r.backend, NULL, &why)) {
+  if (testbed_open(&s, r.backend, NULL, &why)) {
     r.scale = r.scale ? r.scale : s.limit->is_gpu ? 4 : 1;
     code = run(&r, &s);
   } else {
@@ -228,6 +228,6 @@ int bench_main(int argc, char **argv) {
     text_terminal_lines(stderr, "", why.text);
     code = 1;
   }
-  rig_close(&s);
+  testbed_close(&s);
   return code;
 }

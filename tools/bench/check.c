@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "numbers.h"
-#include "rig.h"
+#include "testbed.h"
 
 /* Each check returns the first wrong element, or one of these. */
 enum { ALL_RIGHT = -1, NO_MEMORY = -2 };

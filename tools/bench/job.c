@@ -3,7 +3,7 @@
 
 #include "clock.h"
 #include "numbers.h"
-#include "rig.h"
+#include "testbed.h"
 
 /* Larger inputs go round the noise again. */
 enum { NOISE_LENGTH = 1 << 25 };
@@ -15,7 +15,7 @@ static float uniform_at(uint64_t i) {
   return (float)((bits >> 40) + 1) * 0x1p-24F;
 }
 
-static bool draw_noise(rig *s, int64_t count) {
+static bool draw_noise(testbed *s, int64_t count) {
   s->noise = s->noise ? s->noise : host_buffer(NOISE_LENGTH * sizeof *s->noise);
   for (; s->noise && s->drawn < count && s->drawn < NOISE_LENGTH; s->drawn += 2) {
     const float radius = sqrtf(-2 * logf(uniform_at((uint64_t)s->drawn)));
@@ -94,7 +94,7 @@ static tenon_status make_inputs(job *j, const int64_t *padded) {
   return status;
 }
 
-bool job_open(job *j, rig *on, const workload *load, problem *why) {
+bool job_open(job *j, testbed *on, const workload *load, problem *why) {
   const workload_op op = load->op;
   const int64_t size = (int64_t)tenon_dtype_size(load->dtype);
   const int64_t count = workload_count(load);

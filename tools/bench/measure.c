@@ -79,7 +79,8 @@ static bool take_turns(job *j, int rounds, measurement *out, problem *why) {
   return true;
 }
 
-bool measure_workload(rig *s, const workload *load, int rounds, measurement *out, problem *why) {
+bool measure_workload(testbed *s, const workload *load, int rounds, measurement *out,
+                      problem *why) {
   job j;
   *out = (measurement){.load = *load};
   const bool measured = job_open(&j, s, load, why) && check_first_call(&j, out, why) &&
@@ -90,18 +91,19 @@ bool measure_workload(rig *s, const workload *load, int rounds, measurement *out
   return measured;
 }
 
-bool measure_dispatch(rig *s, timing *out, problem *why) {
+bool measure_dispatch(testbed *s, timing *out, problem *why) {
   enum { SAMPLES = 21, FIRST_CALLS = 100 };
   const double sample_seconds = 0.003;
   double samples[SAMPLES];
   double estimate = 0;
   for (int i = 0; i < 2; i++) {
-    if (!rig_time_dispatch(s, FIRST_CALLS, &estimate, why)) {
+    if (!testbed_time_dispatch(s, FIRST_CALLS, &estimate, why)) {
       return false;
     }
   }
   for (int i = 0; i < SAMPLES; i++) {
-    if (!rig_time_dispatch(s, 1 + (int)(sample_seconds / (estimate + 1e-9)), &samples[i], why)) {
+    if (!testbed_time_dispatch(s, 1 + (int)(sample_seconds / (estimate + 1e-9)), &samples[i],
+                               why)) {
       return false;
     }
   }

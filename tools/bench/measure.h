@@ -2,7 +2,7 @@
 #ifndef TENON_BENCH_MEASURE_H
 #define TENON_BENCH_MEASURE_H
 
-#include "rig.h"
+#include "testbed.h"
 
 enum { MOST_ROUNDS = 1000 };
 
@@ -22,7 +22,7 @@ typedef struct {
 } measurement;
 
 /* Checks one result, then takes turns between the op and each of the ceiling's methods. */
-bool measure_workload(rig *s, const workload *load, int rounds, measurement *out, problem *why);
-bool measure_dispatch(rig *s, timing *out, problem *why);
+bool measure_workload(testbed *s, const workload *load, int rounds, measurement *out, problem *why);
+bool measure_dispatch(testbed *s, timing *out, problem *why);
 
 #endif

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "testbed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +24,8 @@ static int threads_of(const tenon_device *device) {
   return threads > 1 ? (int)threads : 1;
 }
 
-bool rig_open(rig *s, const char *backend, const char *threads, problem *why) {
-  *s = (rig){0};
+bool testbed_open(testbed *s, const char *backend, const char *threads, problem *why) {
+  *s = (testbed){0};
   tenon_config *config = NULL;
   const bool failed = tenon_config_create(&config) ||
                       (backend && tenon_config_set(config, "TENON_BACKEND", backend)) ||
@@ -47,7 +47,7 @@ bool rig_open(rig *s, const char *backend, const char *threads, problem *why) {
   return s->limit != NULL;
 }
 
-void rig_close(rig *s) {
+void testbed_close(testbed *s) {
   if (s->limit) {
     s->limit->close(s->limit);
   }
@@ -55,7 +55,7 @@ void rig_close(rig *s) {
   free(s->noise);
 }
 
-bool rig_time_dispatch(rig *s, int calls, double *out_seconds, problem *why) {
+bool testbed_time_dispatch(testbed *s, int calls, double *out_seconds, problem *why) {
   static const float values[4] = {1, 2, 3, 4};
   static const int64_t square[] = {2, 2};
   float copied[4] = {0};

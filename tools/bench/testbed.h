@@ -1,6 +1,6 @@
 /* A device under measurement, and one workload made ready on it. */
-#ifndef TENON_BENCH_RIG_H
-#define TENON_BENCH_RIG_H
+#ifndef TENON_BENCH_TESTBED_H
+#define TENON_BENCH_TESTBED_H
 
 #include "ceiling.h"
 #include "workloads.h"
@@ -11,20 +11,20 @@ typedef struct {
   ceiling *limit;
   float *noise; /* seeded, and drawn as far as `drawn` */
   int64_t drawn;
-} rig;
+} testbed;
 
 /* Memory for free(), on huge pages: small ones would take longer to fault in than a workload runs.
  */
 void *host_buffer(size_t bytes);
 
 /* NULL for `backend` or `threads` leaves that to the environment. Close it even after a failure. */
-bool rig_open(rig *s, const char *backend, const char *threads, problem *why);
-void rig_close(rig *s);
+bool testbed_open(testbed *s, const char *backend, const char *threads, problem *why);
+void testbed_close(testbed *s);
 /* The seconds of one 4-element flatten_grad into a supplied output, over `calls` of them. */
-bool rig_time_dispatch(rig *s, int calls, double *out_seconds, problem *why);
+bool testbed_time_dispatch(testbed *s, int calls, double *out_seconds, problem *why);
 
 typedef struct {
-  rig *on;
+  testbed *on;
   workload load;
   void *data; /* on the host: the gradient if the op takes one, else x; slices lie end to end */
   int64_t data_count;
@@ -43,7 +43,7 @@ typedef struct {
 } results;
 
 /* Close it even after a failure. */
-bool job_open(job *j, rig *on, const workload *load, problem *why);
+bool job_open(job *j, testbed *on, const workload *load, problem *why);
 void job_close(job *j);
 /* One whole call as a user makes it, with new outputs and a wait. */
 bool job_call(job *j, results *out_results, problem *why);

@@ -1,5 +1,5 @@
 /* The ops that see a tensor as one run of bytes: flatten and full. */
-#include "lanes.h"
+#include "interleave.h"
 
 enum { PAGE = 4096 };
 
@@ -13,14 +13,14 @@ typedef struct {
 } flat_job;
 
 typedef struct {
-  lane range;
+  subrange range;
   pending_copy copy;
   sink out;
-} copy_lane;
+} copy_subrange;
 
 static void start_copy(const void *argument, void *state) {
   const flat_job *job = argument;
-  copy_lane *self = state;
+  copy_subrange *self = state;
   const int64_t first = self->range.next * PAGE;
   self->copy = (pending_copy){job->from + first, min64(self->range.end * PAGE, job->bytes) - first};
   sink_open(&self->out, job->to + first, job->streams);
@@ -28,20 +28,21 @@ static void start_copy(const void *argument, void *state) {
 
 static bool copy_turn(const void *argument, void *state, int64_t quota) {
   (void)argument;
-  copy_lane *self = state;
+  copy_subrange *self = state;
   copy_some(&self->out, &self->copy, quota);
-  return lane_goes_on(self->copy.left > 0, &self->out);
+  return subrange_goes_on(self->copy.left > 0, &self->out);
 }
 
 void copy_on_threads(cpu_device *device, void *to, const void *from, size_t bytes) {
-  static const lane_kind copying = {sizeof(copy_lane), LANES, start_copy, copy_turn};
+  static const subrange_kind copying = {sizeof(copy_subrange), MOST_SUBRANGES, start_copy,
+                                        copy_turn};
   if (bytes <= PAGE) {
     copy_bytes(to, from, (int64_t)bytes);
     return;
   }
   const int64_t traffic = 2 * (int64_t)bytes;
   const flat_job job = {to, from, {{0}}, (int64_t)bytes, should_stream(device, traffic)};
-  run_in_lanes(device, traffic, divide_up(job.bytes, PAGE), &copying, &job);
+  run_interleaved(device, traffic, divide_up(job.bytes, PAGE), &copying, &job);
 }
 
 static void fill_pages(const void *argument, int64_t begin, int64_t end) {

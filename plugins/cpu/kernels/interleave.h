@@ -1,34 +1,34 @@
 /* One core cannot keep memory busy from one stream of reads, because the hardware runs only so far
- * ahead in each. So once a call outgrows the cache, a thread cuts its range into a few lanes and
- * gives each a short turn. Much shorter turns would break up the streamed writes. */
-#ifndef TENON_CPU_LANES_H
-#define TENON_CPU_LANES_H
+ * ahead in each. So once a call outgrows the cache, a thread cuts its range into a few subranges
+ * and gives each a short turn. Much shorter turns would break up the streamed writes. */
+#ifndef TENON_CPU_INTERLEAVE_H
+#define TENON_CPU_INTERLEAVE_H
 
 #include "move.h"
 
-#define run_in_lanes PER_PATH(run_in_lanes)
+#define run_interleaved PER_PATH(run_interleaved)
 
-/* The start of each kernel's own state for a lane: the items that it has left. */
+/* The start of each kernel's own state for a subrange: the items that it has left. */
 typedef struct {
   int64_t next, end;
-} lane;
+} subrange;
 
 typedef struct {
   size_t size; /* of the state */
-  int most;    /* lanes; fewer for a kernel that reads several streams anyway */
+  int most;    /* subranges; fewer for a kernel that reads several streams anyway */
   void (*start)(const void *job, void *state);
   /* Writes about `quota` bytes. At the end it closes its sinks and returns false. */
   bool (*take_turn)(const void *job, void *state, int64_t quota);
-} lane_kind;
+} subrange_kind;
 
-enum { LANES = 4 };
+enum { MOST_SUBRANGES = 4 };
 
 /* Runs items [0, count) on the device's threads. */
-void run_in_lanes(cpu_device *device, int64_t traffic, int64_t count, const lane_kind *kind,
-                  const void *job);
+void run_interleaved(cpu_device *device, int64_t traffic, int64_t count, const subrange_kind *kind,
+                     const void *job);
 
 /* What a turn returns. */
-INLINE bool lane_goes_on(bool has_more, sink *out) {
+INLINE bool subrange_goes_on(bool has_more, sink *out) {
   if (!has_more) {
     sink_close(out);
   }

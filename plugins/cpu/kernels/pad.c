@@ -44,12 +44,12 @@ typedef struct {
 
 /* An item is a row if rows are short, and otherwise a cell, so that threads can share a row. */
 typedef struct {
-  lane range;
+  subrange range;
   pad_row row;
   int64_t position;
   pending_copy copy;
   sink out;
-} pad_lane;
+} pad_subrange;
 
 /* NULL for a row of the constant. */
 INLINE const char *source_row(const pad_shape *shape, const char *from, pad_row row) {
@@ -77,7 +77,7 @@ static void list_edges(pad_job *job) {
 static void start_short_rows(const void *argument, void *state) {
   const pad_job *job = argument;
   const pad_shape *shape = &job->shape;
-  pad_lane *self = state;
+  pad_subrange *self = state;
   self->row = pad_row_at(self->range.next, shape->depth.out, shape->height.out);
   sink_open(&self->out, job->to + self->range.next * shape->width.out * shape->cell, job->streams);
 }
@@ -116,12 +116,13 @@ static void pad_rows(const pad_job *job, char *to, const char *from, int64_t ste
 }
 
 /* A turn is a batch of rows. Short rows are not aligned, so each byte is stored twice, in the sink
- * and then to memory. The store queue is the limit, whatever the batch or the number of lanes. */
+ * and then to memory. The store queue is the limit, whatever the batch or the number of subranges.
+ */
 static bool pad_short_rows(const void *argument, void *state, int64_t quota) {
   (void)quota;
   const pad_job *job = argument;
   const pad_shape *shape = &job->shape;
-  pad_lane *self = state;
+  pad_subrange *self = state;
   const int64_t row_bytes = shape->width.out * shape->cell;
   const char *from = source_row(shape, job->from, self->row);
   const pad_run run = pad_run_at(&shape->height, shape->mode, self->row.h);
@@ -142,7 +143,7 @@ static bool pad_short_rows(const void *argument, void *state, int64_t quota) {
   self->row.h += rows - 1;
   pad_row_next(&self->row, shape->depth.out, shape->height.out);
   self->range.next += rows;
-  return lane_goes_on(self->range.next < self->range.end, &self->out);
+  return subrange_goes_on(self->range.next < self->range.end, &self->out);
 }
 
 /* For any run but one that goes forward through the input. */
@@ -167,14 +168,14 @@ static void write_run(sink *out, const pad_job *job, const char *row, pad_run ru
 static void start_long_rows(const void *argument, void *state) {
   const pad_job *job = argument;
   const pad_shape *shape = &job->shape;
-  pad_lane *self = state;
+  pad_subrange *self = state;
   self->row = pad_row_at(self->range.next / shape->width.out, shape->depth.out, shape->height.out);
   self->position = self->range.next % shape->width.out;
   self->copy.left = 0;
   sink_open(&self->out, job->to + self->range.next * shape->cell, job->streams);
 }
 
-static void begin_run(const pad_job *job, pad_lane *self) {
+static void begin_run(const pad_job *job, pad_subrange *self) {
   const pad_shape *shape = &job->shape;
   const char *from = source_row(shape, job->from, self->row);
   pad_run run = pad_run_at(&shape->width, shape->mode, self->position);
@@ -199,14 +200,14 @@ static void begin_run(const pad_job *job, pad_lane *self) {
 }
 
 static bool pad_long_rows(const void *argument, void *state, int64_t quota) {
-  pad_lane *self = state;
+  pad_subrange *self = state;
   while (quota > 0) {
     if (self->copy.left) {
       quota -= copy_some(&self->out, &self->copy, quota);
     } else if (self->range.next < self->range.end) {
       begin_run(argument, self);
     } else {
-      return lane_goes_on(false, &self->out);
+      return subrange_goes_on(false, &self->out);
     }
   }
   return true;
@@ -214,8 +215,10 @@ static bool pad_long_rows(const void *argument, void *state, int64_t quota) {
 
 void pad_tensor(cpu_device *device, const pad_shape *shape, const tenon_view *to,
                 const tenon_view *from, pattern value) {
-  static const lane_kind short_rows = {sizeof(pad_lane), 2, start_short_rows, pad_short_rows};
-  static const lane_kind long_rows = {sizeof(pad_lane), LANES, start_long_rows, pad_long_rows};
+  static const subrange_kind short_rows = {sizeof(pad_subrange), 2, start_short_rows,
+                                           pad_short_rows};
+  static const subrange_kind long_rows = {sizeof(pad_subrange), MOST_SUBRANGES, start_long_rows,
+                                          pad_long_rows};
   const int64_t traffic = bytes_of(to) + min64(bytes_of(from), bytes_of(to));
   const int64_t rows = shape->volumes * shape->depth.out * shape->height.out;
   pad_job job = {*shape,
@@ -228,9 +231,9 @@ void pad_tensor(cpu_device *device, const pad_shape *shape, const tenon_view *to
       shape->width.out - job.middle.count <= MOST_EDGES) {
     list_edges(&job);
     job.batch = pad_batch(shape->width.out * shape->cell, job.streams);
-    run_in_lanes(device, traffic, rows, &short_rows, &job);
+    run_interleaved(device, traffic, rows, &short_rows, &job);
   } else {
-    run_in_lanes(device, traffic, rows * shape->width.out, &long_rows, &job);
+    run_interleaved(device, traffic, rows * shape->width.out, &long_rows, &job);
   }
 }
 

@@ -2,7 +2,7 @@
 #ifndef TENON_CPU_PAD_H
 #define TENON_CPU_PAD_H
 
-#include "lanes.h"
+#include "interleave.h"
 
 #define pad_shape_of PER_PATH(pad_shape_of)
 #define pad_tensor PER_PATH(pad_tensor)
@@ -69,7 +69,7 @@ INLINE pad_middle pad_middle_of(const pad_axis *axis) {
 
 enum { PAD_TILE = 1024 };
 
-/* How many short rows are worked on together. Past the cache, a batch is also a lane's turn. */
+/* How many short rows are worked on together. Past the cache, a batch is also a subrange's turn. */
 INLINE int64_t pad_batch(int64_t row_bytes, bool streams) {
   ASSUME(row_bytes > 0);
   return streams ? min64(divide_up(PAD_TILE, row_bytes), SINK_PIECE / row_bytes)

@@ -69,7 +69,7 @@ typedef struct {
   readers depth, height;
 } cursor;
 
-INLINE void cursor_settle(cursor *at, const pad_shape *shape, bool new_plane) {
+INLINE void cursor_refresh(cursor *at, const pad_shape *shape, bool new_plane) {
   if (new_plane) {
     at->depth = readers_of(&shape->depth, shape->mode, at->row.d);
   }
@@ -84,13 +84,13 @@ INLINE void cursor_settle(cursor *at, const pad_shape *shape, bool new_plane) {
 static cursor cursor_at(const pad_shape *shape, int64_t row) {
   cursor at = {.row = pad_row_at(row, shape->depth.in, shape->height.in),
                .plain = interior_of(&shape->height, shape->mode)};
-  cursor_settle(&at, shape, true);
+  cursor_refresh(&at, shape, true);
   return at;
 }
 
 INLINE void cursor_next(cursor *at, const pad_shape *shape) {
   pad_row_next(&at->row, shape->depth.in, shape->height.in);
-  cursor_settle(at, shape, at->row.h == 0);
+  cursor_refresh(at, shape, at->row.h == 0);
 }
 
 INLINE const char *cursor_plane(const cursor *at, const grad_job *job, int64_t j) {
@@ -101,15 +101,15 @@ INLINE const char *cursor_plane(const cursor *at, const grad_job *job, int64_t j
 
 /* An item is a row if rows are short, and otherwise a tile. */
 typedef struct {
-  lane range;
+  subrange range;
   cursor at;
   int64_t cell, number; /* where the next tile begins */
   sink out;
-} grad_lane;
+} grad_subrange;
 
-static void start_lane(const void *argument, void *state) {
+static void start_subrange(const void *argument, void *state) {
   const grad_job *job = argument;
-  grad_lane *self = state;
+  grad_subrange *self = state;
   const int64_t row = self->range.next / job->tiles_in_row;
   self->at = cursor_at(&job->shape, row);
   self->cell = self->range.next % job->tiles_in_row / job->tiles_in_cell * job->tile_cells;
@@ -182,7 +182,7 @@ static bool sum_short_rows(const void *argument, void *state, int64_t quota) {
   const grad_job *job = argument;
   const pad_shape *shape = &job->shape;
   const sum_loops *loops = job->loops;
-  grad_lane *self = state;
+  grad_subrange *self = state;
   cursor *at = &self->at;
   const int64_t first = at->row.h;
   const int64_t rows =
@@ -208,7 +208,7 @@ static bool sum_short_rows(const void *argument, void *state, int64_t quota) {
   at->row.h += rows - 1;
   cursor_next(at, shape);
   self->range.next += rows;
-  return lane_goes_on(self->range.next < self->range.end, &self->out);
+  return subrange_goes_on(self->range.next < self->range.end, &self->out);
 }
 
 /* Cells [first, end) of a row, and `width` numbers of each. */
@@ -244,7 +244,7 @@ static bool sum_tile(const void *argument, void *state, int64_t quota) {
   const grad_job *job = argument;
   const pad_shape *shape = &job->shape;
   const sum_loops *loops = job->loops;
-  grad_lane *self = state;
+  grad_subrange *self = state;
   cursor *at = &self->at;
   const interior plain = interior_of(&shape->width, shape->mode);
   const tile part = {self->cell, min64(self->cell + job->tile_cells, shape->width.in),
@@ -280,7 +280,7 @@ static bool sum_tile(const void *argument, void *state, int64_t quota) {
       cursor_next(at, shape);
     }
   }
-  return lane_goes_on(++self->range.next < self->range.end, &self->out);
+  return subrange_goes_on(++self->range.next < self->range.end, &self->out);
 }
 
 static void sum_gradient(cpu_device *device, const pad_shape *shape, const tenon_view *x_grad,
@@ -300,10 +300,11 @@ static void sum_gradient(cpu_device *device, const pad_shape *shape, const tenon
   if (width->in * job.width * loops->sum_size <= SINK_PIECE &&
       pad_middle_of(width).count == width->in &&
       (width->out - width->in) * job.width <= MOST_PAIRS) {
-    static const lane_kind short_rows = {sizeof(grad_lane), 2, start_lane, sum_short_rows};
+    static const subrange_kind short_rows = {sizeof(grad_subrange), 2, start_subrange,
+                                             sum_short_rows};
     list_edges(&job);
     job.batch = pad_batch(job.fold.count * loops->sum_size, job.streams);
-    run_in_lanes(device, traffic, rows, &short_rows, &job);
+    run_interleaved(device, traffic, rows, &short_rows, &job);
     return;
   }
   const int64_t room = PAD_TILE / loops->sum_size;
@@ -311,8 +312,8 @@ static void sum_gradient(cpu_device *device, const pad_shape *shape, const tenon
   job.tile_cells = room / job.tile_width;
   job.tiles_in_cell = divide_up(job.width, job.tile_width);
   job.tiles_in_row = divide_up(width->in, job.tile_cells) * job.tiles_in_cell;
-  static const lane_kind tiles = {sizeof(grad_lane), 2, start_lane, sum_tile};
-  run_in_lanes(device, traffic, rows * job.tiles_in_row, &tiles, &job);
+  static const subrange_kind tiles = {sizeof(grad_subrange), 2, start_subrange, sum_tile};
+  run_interleaved(device, traffic, rows * job.tiles_in_row, &tiles, &job);
 }
 
 KERNEL(pad3d_grad) {

@@ -72,9 +72,9 @@ static bool sum_columns(const grad_job *job, sink *out, char *sums, int64_t elem
 }
 
 /* Columns go from the last row to the first, so a head is reached when its sum is complete. A few
- * rows go across together, for the reason that lanes.h gives. Each row's indices are read twice and
- * the sums live in the second-level cache, so this waits on loads and streamed stores however many
- * rows go together. */
+ * rows go across together, for the reason that interleave.h gives. Each row's indices are read
+ * twice and the sums live in the second-level cache, so this waits on loads and streamed stores
+ * however many rows go together. */
 static bool sum_strip(const grad_job *job, sink *out, int64_t start, int64_t width) {
   const int64_t inner = job->shape.inner;
   const int64_t sum_size = job->sums->sum_size * job->all.parts;

@@ -1,5 +1,5 @@
 /* A line is summed in blocks of a fixed length, so the bits do not depend on the threads. */
-#include "lanes.h"
+#include "interleave.h"
 #include "scan_grad.h"
 
 /* How many leading indices, in whole groups, equal `head`. */
@@ -23,7 +23,7 @@ INLINE int64_t count_equal(const char *indices, int64_t index_size, int64_t coun
 
 /* An item is a block. */
 typedef struct {
-  lane range;
+  subrange range;
   int64_t start;             /* the element at which the line starts */
   int64_t begin, first, end; /* of the block, and of what is left of it */
   open_run run;
@@ -31,9 +31,9 @@ typedef struct {
   char *late_head;
   partial late_sum;
   sink out;
-} line_lane;
+} line_subrange;
 
-static void put_late_sum(const grad_job *job, line_lane *self) {
+static void put_late_sum(const grad_job *job, line_subrange *self) {
   if (self->late_head) {
     job->sums->round(self->late_head, (const char *)&self->late_sum, job->all.parts);
     self->late_head = NULL;
@@ -41,7 +41,8 @@ static void put_late_sum(const grad_job *job, line_lane *self) {
 }
 
 /* Writes a run's sum at its head, which the sink has already been given as zero. */
-static void put_sum(const grad_job *job, line_lane *self, int64_t position, const partial *sum) {
+static void put_sum(const grad_job *job, line_subrange *self, int64_t position,
+                    const partial *sum) {
   sink *out = &self->out;
   char *head = job->x_grad + (self->start + position) * job->size;
   const int64_t back = out->next - head;
@@ -61,7 +62,7 @@ static void put_sum(const grad_job *job, line_lane *self, int64_t position, cons
 }
 
 /* Like the others below, fails if the indices are not those of a scan. */
-static bool begin_block(const grad_job *job, line_lane *self, int64_t begin) {
+static bool begin_block(const grad_job *job, line_subrange *self, int64_t begin) {
   const line_view line = view_from(job, self->start);
   const int64_t head = index_at(line.indices, line.index_size, begin);
   self->begin = self->first = begin;
@@ -74,7 +75,7 @@ static bool begin_block(const grad_job *job, line_lane *self, int64_t begin) {
                            head == index_at(line.indices, line.index_size, begin - 1));
 }
 
-static bool end_block(const grad_job *job, line_lane *self) {
+static bool end_block(const grad_job *job, line_subrange *self) {
   if (job->ends) {
     job->ends[self->range.next].last = self->run;
   } else {
@@ -86,7 +87,7 @@ static bool end_block(const grad_job *job, line_lane *self) {
 }
 
 /* Takes a group in which runs end. */
-static bool sum_mixed(const grad_job *job, line_lane *self, const line_view *line) {
+static bool sum_mixed(const grad_job *job, line_subrange *self, const line_view *line) {
   const int64_t count = min64(GROUP, self->end - self->first);
   const int64_t head = self->run.head;
   char *stage = sink_reserve(&self->out);
@@ -104,7 +105,7 @@ static bool sum_mixed(const grad_job *job, line_lane *self, const line_view *lin
   return true;
 }
 
-static bool sum_piece(const grad_job *job, line_lane *self) {
+static bool sum_piece(const grad_job *job, line_subrange *self) {
   const line_view line = view_from(job, self->start);
   const int64_t most = min64(PIECE, self->end - self->first);
   const char *indices = line.indices + self->first * line.index_size;
@@ -124,7 +125,7 @@ static bool sum_piece(const grad_job *job, line_lane *self) {
 
 static void start_blocks(const void *argument, void *state) {
   const grad_job *job = argument;
-  line_lane *self = state;
+  line_subrange *self = state;
   self->start = self->range.next / job->cuts * job->shape.extent;
   self->late_head = NULL;
   if (!begin_block(job, self, self->range.next % job->cuts * BLOCK)) {
@@ -135,7 +136,7 @@ static void start_blocks(const void *argument, void *state) {
 
 static bool sum_blocks(const void *argument, void *state, int64_t quota) {
   const grad_job *job = argument;
-  line_lane *self = state;
+  line_subrange *self = state;
   const char *before = self->out.next;
   while (self->range.next < self->range.end && !given_up(job)) {
     if (self->out.next - before >= quota) {
@@ -146,7 +147,7 @@ static bool sum_blocks(const void *argument, void *state, int64_t quota) {
     }
   }
   put_late_sum(job, self);
-  return lane_goes_on(false, &self->out);
+  return subrange_goes_on(false, &self->out);
 }
 
 /* Completes the runs that reach the end of a block. An item is a line. */
@@ -181,8 +182,8 @@ tenon_status sum_lines(tenon_context *ctx, grad_job *job, int64_t traffic) {
     }
     job->ends = ends;
   }
-  static const lane_kind lines = {sizeof(line_lane), 2, start_blocks, sum_blocks};
-  run_in_lanes(device, traffic, blocks, &lines, job);
+  static const subrange_kind lines = {sizeof(line_subrange), 2, start_blocks, sum_blocks};
+  run_interleaved(device, traffic, blocks, &lines, job);
   if (job->ends && !given_up(job)) {
     cpu_threads_run(&device->threads, blocks * sizeof(block_ends), job->shape.outer, join_blocks,
                     job);

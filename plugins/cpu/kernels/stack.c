@@ -1,5 +1,5 @@
 /* stack and stack_grad. The whole is [rows, count] cells, and slice k is its column k. */
-#include "lanes.h"
+#include "interleave.h"
 
 #define MOVE(stacking, in_whole, in_slice)                                                         \
   ((stacking) ? ((in_whole) = (in_slice)) : ((in_slice) = (in_whole)))
@@ -29,11 +29,11 @@ typedef struct {
 
 /* For large cells. An item is a segment of one. */
 typedef struct {
-  lane range;
+  subrange range;
   int64_t row, slice, offset;
   pending_copy copy;
   sink out;
-} cell_lane;
+} cell_subrange;
 
 /* Reads gain more than writes from being in order, once cells are many lines long. */
 static bool goes_slice_by_slice(const stack_job *job) {
@@ -42,7 +42,7 @@ static bool goes_slice_by_slice(const stack_job *job) {
 
 static void start_cells(const void *argument, void *state) {
   const stack_job *job = argument;
-  cell_lane *self = state;
+  cell_subrange *self = state;
   const int64_t segments = divide_up(job->cell, SEGMENT);
   const int64_t cell = self->range.next / segments;
   self->offset = self->range.next % segments * SEGMENT;
@@ -52,7 +52,7 @@ static void start_cells(const void *argument, void *state) {
   sink_open(&self->out, job->whole, job->streams && (job->stacking || job->cell >= SINK_BATCH));
 }
 
-static void begin_segment(const stack_job *job, cell_lane *self) {
+static void begin_segment(const stack_job *job, cell_subrange *self) {
   const tenon_view *slice = job->slices[self->slice];
   if (slice) {
     char *in_whole = job->whole + (self->row * job->count + self->slice) * job->cell + self->offset;
@@ -73,14 +73,14 @@ static void begin_segment(const stack_job *job, cell_lane *self) {
 }
 
 static bool move_cells(const void *argument, void *state, int64_t quota) {
-  cell_lane *self = state;
+  cell_subrange *self = state;
   while (quota > 0) {
     if (self->copy.left) {
       quota -= copy_some(&self->out, &self->copy, quota);
     } else if (self->range.next < self->range.end) {
       begin_segment(argument, self);
     } else {
-      return lane_goes_on(false, &self->out);
+      return subrange_goes_on(false, &self->out);
     }
   }
   return true;
@@ -118,14 +118,14 @@ static void stack_narrow(const void *argument, int64_t begin, int64_t end) {
 }
 
 typedef struct {
-  lane range; /* in rows, once started */
+  subrange range; /* in rows, once started */
   sink out[MOST_SHUFFLED];
-} shuffle_lane;
+} shuffle_subrange;
 
 static void start_unstacking(const void *argument, void *state) {
   const stack_job *job = argument;
-  shuffle_lane *self = state;
-  self->range = (lane){self->range.next * LINE, min64(self->range.end * LINE, job->rows)};
+  shuffle_subrange *self = state;
+  self->range = (subrange){self->range.next * LINE, min64(self->range.end * LINE, job->rows)};
   for (int64_t k = 0; k < job->count; k++) {
     sink_open(&self->out[k], data_of(job->slices[k]) + self->range.next * job->cell, job->streams);
   }
@@ -133,7 +133,7 @@ static void start_unstacking(const void *argument, void *state) {
 
 static bool unstack_by_shuffles(const void *argument, void *state, int64_t quota) {
   const stack_job *job = argument;
-  shuffle_lane *self = state;
+  shuffle_subrange *self = state;
   const int64_t rows =
       min64(min64(quota, SINK_PIECE) / job->cell, self->range.end - self->range.next);
   char *to[MOST_SHUFFLED];
@@ -146,7 +146,7 @@ static bool unstack_by_shuffles(const void *argument, void *state, int64_t quota
   self->range.next += rows;
   for (int64_t k = 0; k < job->count; k++) {
     sink_commit(&self->out[k], rows * job->cell);
-    lane_goes_on(self->range.next < self->range.end, &self->out[k]);
+    subrange_goes_on(self->range.next < self->range.end, &self->out[k]);
   }
   return self->range.next < self->range.end;
 }
@@ -210,9 +210,10 @@ static tenon_status move_slices(cpu_device *device, const tenon_view *whole, int
     job.rows = 1;
   }
   if (job.cell >= SMALL_CELL || job.rows == 1) {
-    static const lane_kind cells = {sizeof(cell_lane), LANES, start_cells, move_cells};
-    run_in_lanes(device, traffic, job.rows * job.count * divide_up(job.cell, SEGMENT), &cells,
-                 &job);
+    static const subrange_kind cells = {sizeof(cell_subrange), MOST_SUBRANGES, start_cells,
+                                        move_cells};
+    run_interleaved(device, traffic, job.rows * job.count * divide_up(job.cell, SEGMENT), &cells,
+                    &job);
     return TENON_OK;
   }
   const int64_t bands = divide_up(job.rows, LINE);
@@ -220,9 +221,9 @@ static tenon_status move_slices(cpu_device *device, const tenon_view *whole, int
   if (stacking && job.count * job.cell <= SINK_PIECE / 8) {
     cpu_threads_run(&device->threads, traffic, bands, stack_narrow, &job);
   } else if (job.shuffle) {
-    static const lane_kind shuffles = {sizeof(shuffle_lane), 2, start_unstacking,
-                                       unstack_by_shuffles};
-    run_in_lanes(device, traffic, bands, &shuffles, &job);
+    static const subrange_kind shuffles = {sizeof(shuffle_subrange), 2, start_unstacking,
+                                           unstack_by_shuffles};
+    run_interleaved(device, traffic, bands, &shuffles, &job);
   } else {
     cpu_threads_run(&device->threads, traffic, bands * divide_up(job.count, WIDE_TILE_SLICES),
                     move_tiles, &job);

@@ -80,10 +80,10 @@ typedef struct {
   int64_t float_mask, flip, infinity, streaming;
 } scan_params;
 
-enum { SCAN_GRAD_ADD, SCAN_GRAD_SETTLE, SCAN_GRAD_NARROW };
+enum { SCAN_GRAD_ADD, SCAN_GRAD_MERGE, SCAN_GRAD_NARROW };
 
-/* What a chunk of one column owes to positions outside it: see scan_runs.cl. */
-enum { SCAN_DEBT_BYTES = 16 };
+/* What a chunk of one column adds to positions outside it: see scan_runs.cl. */
+enum { SCAN_SPILL_BYTES = 16 };
 
 /* `index_shift` is 1 for a complex dtype, where two columns share an index. */
 typedef struct {

@@ -108,18 +108,18 @@ INLINE void add_task(const scan_grad_params *p, run_memory m, scan_task task) {
 
 #endif
 
-INLINE void settle(const scan_grad_params *p, run_memory m, long line) {
+INLINE void merge_spills(const scan_grad_params *p, run_memory m, long line) {
   const long pitch = p->plan.columns, extent = p->plan.extent;
   const long column = peel(&line, pitch);
   const long origin = line * extent * pitch + column;
   for (long chunk = 0; chunk < p->plan.chunks; chunk++) {
     const long begin = chunk * p->plan.chunk, end = least(begin + p->plan.chunk, extent);
-    global const debt *owed = m.debts + (line * p->plan.chunks + chunk) * pitch + column;
+    global const spill *spilled = m.spills + (line * p->plan.chunks + chunk) * pitch + column;
     const long first = index_at(p, m, origin + begin * pitch);
     if (first >= 0 && first < extent) {
-      m.totals[origin + first * pitch] += owed->sum;
+      m.totals[origin + first * pitch] += spilled->sum;
     }
-    for (long at = owed->has_strays ? begin : end; at < end; at++) {
+    for (long at = spilled->has_outliers ? begin : end; at < end; at++) {
       const long index = index_at(p, m, origin + at * pitch);
       if (index != first && index >= 0 && index < extent && (index < begin || index >= end)) {
         m.totals[origin + index * pitch] += load_term(m.terms + origin + at * pitch);
@@ -134,8 +134,8 @@ KERNEL void scan_grad(RUN_ARGUMENTS, scan_grad_params p) {
     FOR_EACH_TASK(number, scan_task_count(p.plan)) {
       add_task(&p, m, scan_task_at(p.plan, number));
     }
-  } else if (p.plan.phase == SCAN_GRAD_SETTLE) {
-    FOR_EACH_TASK(line, p.plan.outer * p.plan.columns) { settle(&p, m, line); }
+  } else if (p.plan.phase == SCAN_GRAD_MERGE) {
+    FOR_EACH_TASK(line, p.plan.outer * p.plan.columns) { merge_spills(&p, m, line); }
   } else if (sizeof(total) != sizeof(unit)) {
     const long count = p.plan.outer * p.plan.extent * p.plan.columns;
     const long whole = WIDE ? count / LANES : 0;

@@ -2,28 +2,28 @@
  *
  * In SCAN_GRAD_ADD a chunk writes only its own positions, so no two tasks meet. A scan's indices
  * point outside their chunk at one place only, which is where its first index points; that sum is
- * kept as the chunk's debt. Any other outside index marks the chunk as having strays.
- * SCAN_GRAD_SETTLE then pays each line's debts and strays in order. For 16-bit floats the totals
+ * kept as the chunk's spill. Any other outside index marks the chunk as having outliers.
+ * SCAN_GRAD_MERGE then adds each line's spills and outliers in order. For 16-bit floats the totals
  * are scratch, and SCAN_GRAD_NARROW rounds them into the output. */
 
 typedef struct {
   total sum;
-  int has_strays;
-} __attribute__((aligned(SCAN_DEBT_BYTES))) debt;
+  int has_outliers;
+} __attribute__((aligned(SCAN_SPILL_BYTES))) spill;
 
 typedef struct {
   global total *totals;
   global const unit *terms;
   global const uchar *indices;
-  global debt *debts;
+  global spill *spills;
   global fault_record *fault;
 } run_memory;
 
 #define RUN_ARGUMENTS                                                                              \
-  BUFFER(x_grad), BUFFER(totals), BUFFER(out_grad), BUFFER(indices), BUFFER(debts), BUFFER(fault)
+  BUFFER(x_grad), BUFFER(totals), BUFFER(out_grad), BUFFER(indices), BUFFER(spills), BUFFER(fault)
 #define RUN_MEMORY                                                                                 \
   {                                                                                                \
-    AT(total, totals), AT(unit, out_grad), AT(uchar, indices), AT(debt, debts),                    \
+    AT(total, totals), AT(unit, out_grad), AT(uchar, indices), AT(spill, spills),                  \
         AT(fault_record, fault)                                                                    \
   }
 
@@ -39,8 +39,8 @@ INLINE void deposit(const scan_grad_params *p, run_memory m, scan_task task, lon
   } else if (index < 0 || index >= p->plan.extent) {
     report_index(m.fault, p->source, index, p->plan.extent);
   } else if (index == index_at(p, m, origin + task.begin * p->plan.columns)) {
-    m.debts[task.slot + column].sum += sum;
+    m.spills[task.slot + column].sum += sum;
   } else {
-    atomic_or(&m.debts[task.slot + column].has_strays, 1);
+    atomic_or(&m.spills[task.slot + column].has_outliers, 1);
   }
 }

@@ -111,16 +111,16 @@ static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const ten
                              .source = source};
   scan_plan *plan = &params.plan;
 
-  tenon_memory totals = x_grad->memory, debts = {0}, fault = {0};
+  tenon_memory totals = x_grad->memory, spills = {0}, fault = {0};
   TRY(narrow ? zeroed_scratch(ctx, x_grad->count * sizeof(float), &totals)
              : opencl_zero(ctx, totals, tenon_view_bytes(x_grad)));
   if (plan->chunks > 1) {
-    TRY(zeroed_scratch(ctx, partial_count(plan) * SCAN_DEBT_BYTES, &debts));
+    TRY(zeroed_scratch(ctx, partial_count(plan) * SCAN_SPILL_BYTES, &spills));
   }
   TRY(opencl_stream_fault(ctx, &fault));
   const tenon_memory buffers[] = {
       x_grad->memory,  totals, in[TENON_SCAN_GRAD_OUT_GRAD].as.tensor->memory,
-      indices->memory, debts,  fault};
+      indices->memory, spills, fault};
   const bool groups = uses_groups(ctx, plan);
   opencl_launch launch = {groups ? PROGRAM_SCAN_GRAD_GROUP : PROGRAM_SCAN_GRAD, unit,
                           LAUNCH_ARGUMENTS(buffers, params), .tasks = task_count(plan),
@@ -131,7 +131,7 @@ static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const ten
   launch.program = PROGRAM_SCAN_GRAD;
   launch.group_per_task = false;
   if (plan->chunks > 1) {
-    plan->phase = SCAN_GRAD_SETTLE;
+    plan->phase = SCAN_GRAD_MERGE;
     launch.tasks = plan->outer * plan->columns;
     TRY(opencl_run(ctx, &launch));
   }

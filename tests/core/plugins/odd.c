@@ -1,4 +1,4 @@
-/* A small backend named ODDITY that is strange, or broken, in the way that its name says. */
+/* A small backend named VARIANT that is strange, or broken, in the way that its name says. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@ const char *odd_sdk_version(void);
 static const char *odd_sdk_version(void) { return "1"; }
 #endif
 
-static int is(const char *oddity) { return strcmp(ODDITY, oddity) == 0; }
+static int is(const char *variant) { return strcmp(VARIANT, variant) == 0; }
 
 __attribute__((constructor)) static void on_dlopen(void) {
   const char *path = getenv("ODD_COUNT_FILE");
@@ -149,7 +149,7 @@ static struct {
 static struct {
   tenon_plugin known;
   void *later;
-} plugin = {.known = {sizeof(tenon_plugin), TENON_ABI_MAJOR, TENON_ABI_MINOR, ODDITY, "Odd", NULL,
+} plugin = {.known = {sizeof(tenon_plugin), TENON_ABI_MAJOR, TENON_ABI_MINOR, VARIANT, "Odd", NULL,
                       TENON_CLASS_CUSTOM, 0, &driver.known, load}};
 
 const tenon_plugin *tenon_plugin_entry(void) {

@@ -1,5 +1,5 @@
 /* Lets compare.py drive the workloads of `tenon bench` through ctypes, so that the peers get the
- * same inputs and take their turns in the same process. One rig and one job are open at a time.
+ * same inputs and take their turns in the same process. One testbed and one job are open at a time.
  */
 #include <inttypes.h>
 
@@ -22,7 +22,7 @@ EXPORT double bridge_time(void);
 EXPORT double bridge_time_ceiling(int method);
 EXPORT double bridge_dispatch(void);
 
-static rig current;
+static testbed current;
 static job loaded;
 static results checked;
 static problem why;
@@ -48,7 +48,7 @@ const char *bridge_describe(size_t index) {
 /* Opens the CPU and describes it, or gives NULL. */
 const char *bridge_start(const char *threads) {
   static char text[sizeof(tenon_device_info)];
-  if (!rig_open(&current, "cpu", threads, &why)) {
+  if (!testbed_open(&current, "cpu", threads, &why)) {
     return NULL;
   }
   const tenon_device_info *info = tenon_device_describe(current.device);
@@ -56,7 +56,7 @@ const char *bridge_start(const char *threads) {
   return text;
 }
 
-void bridge_stop(void) { rig_close(&current); }
+void bridge_stop(void) { testbed_close(&current); }
 
 /* Makes the inputs, and one checked set of results. */
 bool bridge_open(size_t index) {

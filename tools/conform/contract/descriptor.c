@@ -92,27 +92,27 @@ void kit_check_float_mode(const kit_subject *subject) {
   }
 }
 
-static bool check_description(kit_lane *lane) {
-  const tenon_device_info *info = &lane->device->info;
+static bool check_description(kit_queue *queue) {
+  const tenon_device_info *info = &queue->device->info;
   if (!memchr(info->name, 0, sizeof info->name) || !memchr(info->detail, 0, sizeof info->detail)) {
-    return KIT_FAIL(lane->verdict, "descriptor", "the device's name or detail has no NUL");
+    return KIT_FAIL(queue->verdict, "descriptor", "the device's name or detail has no NUL");
   }
   if (info->alignment & (info->alignment - 1)) {
-    return KIT_FAIL(lane->verdict, "descriptor",
+    return KIT_FAIL(queue->verdict, "descriptor",
                     "the device's alignment is %" PRIu64 ", but must be a power of two or 0",
                     info->alignment);
   }
   if (!info->name[0]) {
-    kit_warn(lane->verdict, "the device has no name");
+    kit_warn(queue->verdict, "the device has no name");
   }
-  if (!lane->driver->get_extension) {
+  if (!queue->driver->get_extension) {
     return true;
   }
   kit_frame frame;
-  const void *table = lane->driver->get_extension(kit_enter(&frame, lane), "tenon.no-such-table");
+  const void *table = queue->driver->get_extension(kit_enter(&frame, queue), "tenon.no-such-table");
   return kit_leave(&frame, "get_extension", TENON_OK) &&
-         (!table || KIT_FAIL(lane->verdict, "descriptor",
+         (!table || KIT_FAIL(queue->verdict, "descriptor",
                              "get_extension gave a table for a name that it cannot know"));
 }
 
-void kit_check_device(const kit_subject *subject) { kit_with_lane(subject, check_description); }
+void kit_check_device(const kit_subject *subject) { kit_with_queue(subject, check_description); }

@@ -69,12 +69,12 @@ static tenon_context *enter_device(kit_frame *frame, kit_open_device *device) {
   return &frame->context;
 }
 
-tenon_context *kit_enter(kit_frame *frame, kit_lane *lane) {
-  enter_device(frame, lane->device);
-  frame->lane = lane;
-  frame->context.stream = lane->stream;
-  if (!(lane->device->info.flags & TENON_DEVICE_THREAD_SAFE)) {
-    frame->held = &lane->device->lock;
+tenon_context *kit_enter(kit_frame *frame, kit_queue *queue) {
+  enter_device(frame, queue->device);
+  frame->queue = queue;
+  frame->context.stream = queue->stream;
+  if (!(queue->device->info.flags & TENON_DEVICE_THREAD_SAFE)) {
+    frame->held = &queue->device->lock;
     pthread_mutex_lock(frame->held);
   }
   return &frame->context;
@@ -161,23 +161,23 @@ void kit_device_close(kit_open_device *device) {
   device->is_open = false;
 }
 
-bool kit_rig_open(kit_rig *rig, const kit_subject *subject) {
-  memset(rig, 0, sizeof *rig);
-  return kit_session_load(&rig->session, subject) && kit_session_start(&rig->session) &&
-         kit_device_open(&rig->device, &rig->session, subject->device) &&
-         kit_lane_open(&rig->lane, &rig->device);
+bool kit_fixture_open(kit_fixture *fixture, const kit_subject *subject) {
+  memset(fixture, 0, sizeof *fixture);
+  return kit_session_load(&fixture->session, subject) && kit_session_start(&fixture->session) &&
+         kit_device_open(&fixture->device, &fixture->session, subject->device) &&
+         kit_queue_open(&fixture->queue, &fixture->device);
 }
 
-void kit_rig_close(kit_rig *rig) {
-  kit_lane_close(&rig->lane);
-  kit_device_close(&rig->device);
-  kit_session_unload(&rig->session);
+void kit_fixture_close(kit_fixture *fixture) {
+  kit_queue_close(&fixture->queue);
+  kit_device_close(&fixture->device);
+  kit_session_unload(&fixture->session);
 }
 
-void kit_with_lane(const kit_subject *subject, bool (*check)(kit_lane *lane)) {
-  kit_rig rig;
-  if (kit_rig_open(&rig, subject)) {
-    check(&rig.lane);
+void kit_with_queue(const kit_subject *subject, bool (*check)(kit_queue *queue)) {
+  kit_fixture fixture;
+  if (kit_fixture_open(&fixture, subject)) {
+    check(&fixture.queue);
   }
-  kit_rig_close(&rig);
+  kit_fixture_close(&fixture);
 }

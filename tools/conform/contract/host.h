@@ -44,27 +44,27 @@ typedef struct kit_open_device {
 } kit_open_device;
 
 /* A stream, if the device has them, and the memory that one thread uses with it. */
-typedef struct kit_lane {
+typedef struct kit_queue {
   kit_open_device *device;
   const tenon_driver *driver;
   kit_verdict *verdict;
   void *stream;
   bool has_stream;
   kit_random random;
-  struct kit_holding *holdings;
-} kit_lane;
+  struct kit_allocation *allocations;
+} kit_queue;
 
 /* One call into the plugin. */
 typedef struct kit_frame {
   tenon_context context;
   kit_session *session;
-  kit_lane *lane;
+  kit_queue *queue;
   pthread_mutex_t *held;
   uint64_t mode;
   char message[512];
 } kit_frame;
 
-tenon_context *kit_enter(kit_frame *frame, kit_lane *lane);
+tenon_context *kit_enter(kit_frame *frame, kit_queue *queue);
 /* Ends the call and gives its status, which kit_leave also checks. */
 tenon_status kit_leave_unchecked(kit_frame *frame, const char *slot, tenon_status status);
 bool kit_leave(kit_frame *frame, const char *slot, tenon_status status);
@@ -77,42 +77,42 @@ void kit_session_unload(kit_session *session);
 bool kit_session_start(kit_session *session);
 bool kit_device_open(kit_open_device *device, kit_session *session, int32_t index);
 void kit_device_close(kit_open_device *device);
-bool kit_lane_open(kit_lane *lane, kit_open_device *device);
-/* Waits, and frees all that the lane holds. */
-void kit_lane_close(kit_lane *lane);
+bool kit_queue_open(kit_queue *queue, kit_open_device *device);
+/* Waits, and frees all that the queue holds. */
+void kit_queue_close(kit_queue *queue);
 
 /* All of them at once, for the subject's device. */
-typedef struct kit_rig {
+typedef struct kit_fixture {
   kit_session session;
   kit_open_device device;
-  kit_lane lane;
-} kit_rig;
+  kit_queue queue;
+} kit_fixture;
 
-bool kit_rig_open(kit_rig *rig, const kit_subject *subject);
-void kit_rig_close(kit_rig *rig);
-/* Runs `check` on a rig of its own. */
-void kit_with_lane(const kit_subject *subject, bool (*check)(kit_lane *lane));
+bool kit_fixture_open(kit_fixture *fixture, const kit_subject *subject);
+void kit_fixture_close(kit_fixture *fixture);
+/* Runs `check` with a fixture of its own. */
+void kit_with_queue(const kit_subject *subject, bool (*check)(kit_queue *queue));
 
-/* Memory that the lane holds: on the device, and on the host (filled with noise). */
-bool kit_allocate(kit_lane *lane, uint64_t bytes, tenon_memory *out_memory);
-uint8_t *kit_host_buffer(kit_lane *lane, uint64_t bytes);
-/* Frees what the lane holds; nothing queued may use it. */
-void kit_lane_free(kit_lane *lane);
+/* Memory that the queue holds: on the device, and on the host (filled with noise). */
+bool kit_allocate(kit_queue *queue, uint64_t bytes, tenon_memory *out_memory);
+uint8_t *kit_host_buffer(kit_queue *queue, uint64_t bytes);
+/* Frees what the queue holds; nothing queued may use it. */
+void kit_queue_free(kit_queue *queue);
 /* `wanted`, or less on a device with little memory. */
-uint64_t kit_affordable(const kit_lane *lane, uint64_t wanted);
+uint64_t kit_affordable(const kit_queue *queue, uint64_t wanted);
 
-bool kit_copy_in(kit_lane *lane, tenon_memory to, const void *from, uint64_t bytes);
-bool kit_copy_out(kit_lane *lane, void *to, tenon_memory from, uint64_t bytes);
-bool kit_copy(kit_lane *lane, tenon_memory to, tenon_memory from, uint64_t bytes);
-bool kit_wait(kit_lane *lane);
+bool kit_copy_in(kit_queue *queue, tenon_memory to, const void *from, uint64_t bytes);
+bool kit_copy_out(kit_queue *queue, void *to, tenon_memory from, uint64_t bytes);
+bool kit_copy(kit_queue *queue, tenon_memory to, tenon_memory from, uint64_t bytes);
+bool kit_wait(kit_queue *queue);
 
 /* Fails with that kind, naming the first byte that differs and what it came `after`. */
-bool kit_same_bytes(kit_lane *lane, const char *kind, const char *after, const uint8_t *expected,
+bool kit_same_bytes(kit_queue *queue, const char *kind, const char *after, const uint8_t *expected,
                     const uint8_t *actual, uint64_t bytes);
 /* Reads the memory back and compares it. */
-bool kit_holds(kit_lane *lane, const char *kind, const char *after, tenon_memory memory,
+bool kit_holds(kit_queue *queue, const char *kind, const char *after, tenon_memory memory,
                const uint8_t *expected, uint64_t bytes);
 /* Allocates, copies in and reads back. */
-bool kit_round_trip(kit_lane *lane, const char *kind, const char *after, uint64_t bytes);
+bool kit_round_trip(kit_queue *queue, const char *kind, const char *after, uint64_t bytes);
 
 #endif

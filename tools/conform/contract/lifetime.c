@@ -12,108 +12,109 @@ typedef struct keepsake {
   const uint8_t *bytes;
 } keepsake;
 
-static bool store(kit_lane *lane, keepsake *kept) {
-  kept->bytes = kit_host_buffer(lane, BYTES);
-  return kept->bytes && kit_allocate(lane, BYTES, &kept->memory) &&
-         kit_copy_in(lane, kept->memory, kept->bytes, BYTES) && kit_wait(lane);
+static bool store(kit_queue *queue, keepsake *kept) {
+  kept->bytes = kit_host_buffer(queue, BYTES);
+  return kept->bytes && kit_allocate(queue, BYTES, &kept->memory) &&
+         kit_copy_in(queue, kept->memory, kept->bytes, BYTES) && kit_wait(queue);
 }
 
-static bool survives(kit_lane *lane, const keepsake *kept, const char *after) {
-  return kit_holds(lane, "isolation", after, kept->memory, kept->bytes, BYTES) &&
-         kit_round_trip(lane, "isolation", after, BYTES);
+static bool survives(kit_queue *queue, const keepsake *kept, const char *after) {
+  return kit_holds(queue, "isolation", after, kept->memory, kept->bytes, BYTES) &&
+         kit_round_trip(queue, "isolation", after, BYTES);
 }
 
-static bool check_devices(kit_lane *first) {
+static bool check_devices(kit_queue *first) {
   kit_session *session = first->device->session;
   const int count = (int)kit_min(session->device_count, MOST_DEVICES);
   if (count == 1 || session->subject->one_device) {
     return KIT_SKIP(first->verdict, count == 1 ? "there is one device" : "one device was chosen");
   }
   kit_open_device devices[MOST_DEVICES] = {0};
-  kit_lane lanes[MOST_DEVICES] = {0};
+  kit_queue queues[MOST_DEVICES] = {0};
   keepsake kept[MOST_DEVICES];
   bool right = store(first, &kept[0]);
   for (int i = 1; right && i < count; i++) {
-    right = kit_device_open(&devices[i], session, i) && kit_lane_open(&lanes[i], &devices[i]) &&
-            store(&lanes[i], &kept[i]);
+    right = kit_device_open(&devices[i], session, i) && kit_queue_open(&queues[i], &devices[i]) &&
+            store(&queues[i], &kept[i]);
   }
   right = right && survives(first, &kept[0], "using another device");
   for (int i = 1; i < count; i++) {
-    right = right && survives(&lanes[i], &kept[i], "using another device");
-    kit_lane_close(&lanes[i]);
+    right = right && survives(&queues[i], &kept[i], "using another device");
+    kit_queue_close(&queues[i]);
     kit_device_close(&devices[i]);
   }
   return right && survives(first, &kept[0], "closing another device");
 }
 
 void kit_check_several_devices(const kit_subject *subject) {
-  kit_with_lane(subject, check_devices);
+  kit_with_queue(subject, check_devices);
 }
 
 static void *work_alone(void *device) {
-  kit_lane lane;
-  bool right = kit_lane_open(&lane, device);
+  kit_queue queue;
+  bool right = kit_queue_open(&queue, device);
   for (int i = 0; right && i < 200; i++) {
-    const uint64_t bytes = (uint64_t)kit_between(&lane.random, 1, i % 4 ? 3000 : 300000);
-    right = kit_round_trip(&lane, "threads", "copies on several threads", bytes);
+    const uint64_t bytes = (uint64_t)kit_between(&queue.random, 1, i % 4 ? 3000 : 300000);
+    right = kit_round_trip(&queue, "threads", "copies on several threads", bytes);
     if (right && i % 4 == 3) {
-      kit_lane_free(&lane);
+      kit_queue_free(&queue);
     }
   }
-  kit_lane_close(&lane);
+  kit_queue_close(&queue);
   return NULL;
 }
 
 typedef struct visit {
-  kit_lane *lane;
+  kit_queue *queue;
   keepsake kept;
 } visit;
 
 static void *take_over(void *argument) {
   const visit *guest = argument;
-  kit_holds(guest->lane, "threads", "a stream passed to another thread", guest->kept.memory,
+  kit_holds(guest->queue, "threads", "a stream passed to another thread", guest->kept.memory,
             guest->kept.bytes, BYTES);
-  kit_lane_free(guest->lane);
+  kit_queue_free(guest->queue);
   return NULL;
 }
 
-static bool check_threads(kit_lane *lane) {
-  visit guest = {lane};
-  if (!store(lane, &guest.kept)) {
+static bool check_threads(kit_queue *queue) {
+  visit guest = {queue};
+  if (!store(queue, &guest.kept)) {
     return false;
   }
   pthread_t threads[THREADS];
   int started = 0;
   while (started < THREADS &&
          pthread_create(&threads[started], NULL, started ? work_alone : take_over,
-                        started ? (void *)lane->device : &guest) == 0) {
+                        started ? (void *)queue->device : &guest) == 0) {
     started++;
   }
   for (int i = 0; i < started; i++) {
     pthread_join(threads[i], NULL);
   }
-  return started == THREADS || KIT_SKIP(lane->verdict, "the host could not start a thread");
+  return started == THREADS || KIT_SKIP(queue->verdict, "the host could not start a thread");
 }
 
-void kit_check_threads(const kit_subject *subject) { kit_with_lane(subject, check_threads); }
+void kit_check_threads(const kit_subject *subject) { kit_with_queue(subject, check_threads); }
 
 void kit_check_overlap(const kit_subject *subject) {
   kit_verdict second_verdict = {0};
   kit_subject second_subject = *subject;
   second_subject.verdict = &second_verdict;
-  kit_rig first, second;
+  kit_fixture first, second;
   keepsake first_kept, second_kept;
-  if (!kit_rig_open(&first, subject) || !store(&first.lane, &first_kept)) {
-    kit_rig_close(&first);
+  if (!kit_fixture_open(&first, subject) || !store(&first.queue, &first_kept)) {
+    kit_fixture_close(&first);
     return;
   }
-  const bool both = kit_rig_open(&second, &second_subject) && store(&second.lane, &second_kept);
-  survives(&first.lane, &first_kept, "a second runtime started");
-  kit_rig_close(&first);
+  const bool both =
+      kit_fixture_open(&second, &second_subject) && store(&second.queue, &second_kept);
+  survives(&first.queue, &first_kept, "a second runtime started");
+  kit_fixture_close(&first);
   if (both) {
-    survives(&second.lane, &second_kept, "the first of two runtimes stopped");
+    survives(&second.queue, &second_kept, "the first of two runtimes stopped");
   }
-  kit_rig_close(&second);
+  kit_fixture_close(&second);
   if (!both && strcmp(second_verdict.kind, "unavailable") == 0) {
     kit_record_outcome(subject->verdict, KIT_SKIPPED, "the device admits one runtime at a time: %s",
                        second_verdict.message);
@@ -124,14 +125,14 @@ void kit_check_overlap(const kit_subject *subject) {
 
 static bool start_and_stop(void *state) {
   const kit_subject *subject = state;
-  kit_rig rig = {0};
-  if (kit_session_load(&rig.session, subject) && rig.session.plugin.driver) {
-    kit_session_unload(&rig.session);
-    if (kit_rig_open(&rig, subject)) {
-      kit_round_trip(&rig.lane, "isolation", "a restart", BYTES);
+  kit_fixture fixture = {0};
+  if (kit_session_load(&fixture.session, subject) && fixture.session.plugin.driver) {
+    kit_session_unload(&fixture.session);
+    if (kit_fixture_open(&fixture, subject)) {
+      kit_round_trip(&fixture.queue, "isolation", "a restart", BYTES);
     }
   }
-  kit_rig_close(&rig);
+  kit_fixture_close(&fixture);
   return subject->verdict->outcome == KIT_PASSED;
 }
 

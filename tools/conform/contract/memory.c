@@ -13,31 +13,31 @@ static uint64_t size_at(int i) {
                          : (UINT64_C(256) << (i - SMALL_SIZES) / 3) + (uint64_t)(i % 3) - 1;
 }
 
-static bool check_sizes(kit_lane *lane) {
-  const tenon_device_info *info = &lane->device->info;
+static bool check_sizes(kit_queue *queue) {
+  const tenon_device_info *info = &queue->device->info;
   const bool on_host = info->flags & TENON_DEVICE_HOST_MEMORY;
   tenon_memory memory[SIZES];
   const uint8_t *data[SIZES];
   for (int i = 0; i < SIZES; i++) {
-    if (!kit_allocate(lane, size_at(i), &memory[i])) {
+    if (!kit_allocate(queue, size_at(i), &memory[i])) {
       return false;
     }
     if (on_host && info->alignment && (uintptr_t)memory[i].handle % info->alignment) {
-      return KIT_FAIL(lane->verdict, "allocation",
+      return KIT_FAIL(queue->verdict, "allocation",
                       "%" PRIu64 " bytes lie at %p, but the device states an alignment of %" PRIu64,
                       size_at(i), memory[i].handle, info->alignment);
     }
   }
   for (int i = SIZES - 1; i >= 0; i--) {
-    data[i] = kit_host_buffer(lane, size_at(i));
-    if (!data[i] || !kit_copy_in(lane, memory[i], data[i], size_at(i))) {
+    data[i] = kit_host_buffer(queue, size_at(i));
+    if (!data[i] || !kit_copy_in(queue, memory[i], data[i], size_at(i))) {
       return false;
     }
   }
   const char *after = "filling each of many allocations";
   for (int i = 0; i < SIZES; i++) {
-    if (!kit_holds(lane, "allocation", after, memory[i], data[i], size_at(i)) ||
-        (on_host && !kit_same_bytes(lane, "allocation", "reading a handle as a host address",
+    if (!kit_holds(queue, "allocation", after, memory[i], data[i], size_at(i)) ||
+        (on_host && !kit_same_bytes(queue, "allocation", "reading a handle as a host address",
                                     data[i], memory[i].handle, size_at(i)))) {
       return false;
     }
@@ -46,105 +46,109 @@ static bool check_sizes(kit_lane *lane) {
 }
 
 /* The second round meets whatever the first one freed. */
-static bool check_sizes_twice(kit_lane *lane) {
-  if (!check_sizes(lane)) {
+static bool check_sizes_twice(kit_queue *queue) {
+  if (!check_sizes(queue)) {
     return false;
   }
-  kit_lane_free(lane);
-  return check_sizes(lane);
+  kit_queue_free(queue);
+  return check_sizes(queue);
 }
 
-void kit_check_allocation(const kit_subject *subject) { kit_with_lane(subject, check_sizes_twice); }
+void kit_check_allocation(const kit_subject *subject) {
+  kit_with_queue(subject, check_sizes_twice);
+}
 
-static tenon_status try_allocation(kit_lane *lane, uint64_t bytes, kit_frame *frame) {
+static tenon_status try_allocation(kit_queue *queue, uint64_t bytes, kit_frame *frame) {
   void *handle = NULL;
-  kit_enter(frame, lane)->stream = NULL;
-  const tenon_status status = lane->driver->allocate(&frame->context, bytes, &handle);
+  kit_enter(frame, queue)->stream = NULL;
+  const tenon_status status = queue->driver->allocate(&frame->context, bytes, &handle);
   if (status == TENON_OK && handle) {
-    lane->driver->deallocate(&frame->context, handle, bytes);
+    queue->driver->deallocate(&frame->context, handle, bytes);
   }
   return kit_leave_unchecked(frame, "allocate", status);
 }
 
-static bool check_refusals(kit_lane *lane) {
+static bool check_refusals(kit_queue *queue) {
   /* These turn small if they are rounded up, cut to 32 bits or given a header. */
   static const uint64_t sizes[] = {UINT64_C(1) << 62, (UINT64_C(1) << 60) + 64, UINT64_C(1) << 63,
                                    UINT64_MAX - 40, UINT64_MAX};
   for (int64_t i = 0; i < KIT_LENGTH(sizes); i++) {
     kit_frame frame;
-    const tenon_status status = try_allocation(lane, sizes[i], &frame);
+    const tenon_status status = try_allocation(queue, sizes[i], &frame);
     if (status == TENON_OK ||
-        (status != TENON_OUT_OF_MEMORY && !lane->device->info.max_allocation)) {
-      return KIT_FAIL(lane->verdict, "allocation",
+        (status != TENON_OUT_OF_MEMORY && !queue->device->info.max_allocation)) {
+      return KIT_FAIL(queue->verdict, "allocation",
                       "allocate of %" PRIu64 " bytes: expected TENON_OUT_OF_MEMORY, actual %s%s",
                       sizes[i], status ? "another error: " : "TENON_OK", frame.message);
     }
     if (!frame.message[0]) {
-      kit_warn(lane->verdict, "allocate fails with no message; tenon_fail writes one");
+      kit_warn(queue->verdict, "allocate fails with no message; tenon_fail writes one");
     }
   }
-  return kit_round_trip(lane, "allocation", "a refused allocation", 1000);
+  return kit_round_trip(queue, "allocation", "a refused allocation", 1000);
 }
 
-void kit_check_too_large(const kit_subject *subject) { kit_with_lane(subject, check_refusals); }
+void kit_check_too_large(const kit_subject *subject) { kit_with_queue(subject, check_refusals); }
 
 typedef struct cycle {
-  kit_lane *lane;
+  kit_queue *queue;
   uint64_t bytes;
 } cycle;
 
 static bool use_memory(void *state) {
   const cycle *each = state;
-  kit_lane *lane = each->lane;
+  kit_queue *queue = each->queue;
   const uint64_t bytes = (uint64_t)kit_min((int64_t)each->bytes / 2, 256);
-  uint8_t *host = kit_host_buffer(lane, bytes);
+  uint8_t *host = kit_host_buffer(queue, bytes);
   tenon_memory memory;
   const bool worked =
-      host && kit_allocate(lane, each->bytes, &memory) && kit_copy_in(lane, memory, host, bytes) &&
-      (!lane->driver->copy || kit_copy(lane, tenon_memory_at(memory, bytes), memory, bytes)) &&
-      kit_copy_out(lane, host, memory, bytes) && kit_wait(lane);
+      host && kit_allocate(queue, each->bytes, &memory) &&
+      kit_copy_in(queue, memory, host, bytes) &&
+      (!queue->driver->copy || kit_copy(queue, tenon_memory_at(memory, bytes), memory, bytes)) &&
+      kit_copy_out(queue, host, memory, bytes) && kit_wait(queue);
   if (worked) {
-    kit_lane_free(lane);
+    kit_queue_free(queue);
   }
   return worked;
 }
 
 static bool use_stream(void *state) {
-  kit_lane other;
-  const bool worked = kit_lane_open(&other, ((kit_lane *)state)->device);
-  kit_lane_close(&other);
+  kit_queue other;
+  const bool worked = kit_queue_open(&other, ((kit_queue *)state)->device);
+  kit_queue_close(&other);
   return worked;
 }
 
 static bool use_event(void *state) {
-  kit_lane *lane = state;
+  kit_queue *queue = state;
   kit_frame frame;
   void *event = NULL;
   if (!kit_leave(&frame, "record_event",
-                 lane->driver->record_event(kit_enter(&frame, lane), &event))) {
+                 queue->driver->record_event(kit_enter(&frame, queue), &event))) {
     return false;
   }
-  lane->driver->destroy_event(kit_enter(&frame, lane), event);
-  return kit_leave(&frame, "destroy_event", TENON_OK) && kit_wait(lane);
+  queue->driver->destroy_event(kit_enter(&frame, queue), event);
+  return kit_leave(&frame, "destroy_event", TENON_OK) && kit_wait(queue);
 }
 
-static bool loses_nothing(kit_lane *lane, bool (*step)(void *), void *state, const char *what) {
+static bool loses_nothing(kit_queue *queue, bool (*step)(void *), void *state, const char *what) {
   const char *leak = kit_find_leak(step, state, 8, 128);
-  return leak ? KIT_FAIL(lane->verdict, "leak", "each time that %s, %s is lost", what, leak)
-              : lane->verdict->outcome == KIT_PASSED;
+  return leak ? KIT_FAIL(queue->verdict, "leak", "each time that %s, %s is lost", what, leak)
+              : queue->verdict->outcome == KIT_PASSED;
 }
 
 /* Memory that lies outside this process shows only by running out. */
-static bool outlasts_capacity(kit_lane *lane) {
-  const uint64_t capacity = lane->device->info.memory_bytes;
-  const uint64_t bytes = kit_affordable(lane, (uint64_t)kit_min((int64_t)(capacity / 16), 1 << 28));
+static bool outlasts_capacity(kit_queue *queue) {
+  const uint64_t capacity = queue->device->info.memory_bytes;
+  const uint64_t bytes =
+      kit_affordable(queue, (uint64_t)kit_min((int64_t)(capacity / 16), 1 << 28));
   kit_frame frame;
-  if (bytes == 0 || try_allocation(lane, bytes, &frame) != TENON_OK) {
+  if (bytes == 0 || try_allocation(queue, bytes, &frame) != TENON_OK) {
     return true;
   }
   for (uint64_t i = 1; i <= capacity / bytes + 1 && i <= 1024; i++) {
-    if (try_allocation(lane, bytes, &frame) != TENON_OK) {
-      return KIT_FAIL(lane->verdict, "leak",
+    if (try_allocation(queue, bytes, &frame) != TENON_OK) {
+      return KIT_FAIL(queue->verdict, "leak",
                       "%" PRIu64 " bytes were allocated and freed %" PRIu64
                       " times, and then allocate failed: %s",
                       bytes, i, frame.message);
@@ -153,20 +157,21 @@ static bool outlasts_capacity(kit_lane *lane) {
   return true;
 }
 
-static bool check_leaks(kit_lane *lane) {
+static bool check_leaks(kit_queue *queue) {
   static const uint64_t sizes[] = {2, 1001, 4096, 70000, 3 << 20};
   for (int64_t i = 0; i < KIT_LENGTH(sizes); i++) {
-    cycle each = {lane, kit_affordable(lane, sizes[i])};
+    cycle each = {queue, kit_affordable(queue, sizes[i])};
     char what[96];
     snprintf(what, sizeof what, "%" PRIu64 " bytes are allocated, used and freed", each.bytes);
-    if (!loses_nothing(lane, use_memory, &each, what)) {
+    if (!loses_nothing(queue, use_memory, &each, what)) {
       return false;
     }
   }
-  return (!lane->has_stream || loses_nothing(lane, use_stream, lane, "a stream comes and goes")) &&
-         (!lane->driver->record_event ||
-          loses_nothing(lane, use_event, lane, "an event comes and goes")) &&
-         outlasts_capacity(lane);
+  return (!queue->has_stream ||
+          loses_nothing(queue, use_stream, queue, "a stream comes and goes")) &&
+         (!queue->driver->record_event ||
+          loses_nothing(queue, use_event, queue, "an event comes and goes")) &&
+         outlasts_capacity(queue);
 }
 
-void kit_check_leaks(const kit_subject *subject) { kit_with_lane(subject, check_leaks); }
+void kit_check_leaks(const kit_subject *subject) { kit_with_queue(subject, check_leaks); }

@@ -5,122 +5,122 @@
 
 #include "host.h"
 
-typedef struct kit_holding {
-  struct kit_holding *next;
-  void *handle; /* of device memory; else the holding is `host` */
+typedef struct kit_allocation {
+  struct kit_allocation *next;
+  void *handle; /* of device memory; else the allocation is `host` */
   uint64_t bytes;
   uint8_t host[];
-} kit_holding;
+} kit_allocation;
 
-bool kit_lane_open(kit_lane *lane, kit_open_device *device) {
-  static _Atomic uint64_t lanes;
-  *lane = (kit_lane){device, &device->session->driver, device->session->verdict};
-  lane->random = kit_random_start(0, lanes++);
-  if (lane->driver->create_stream) {
+bool kit_queue_open(kit_queue *queue, kit_open_device *device) {
+  static _Atomic uint64_t queues;
+  *queue = (kit_queue){device, &device->session->driver, device->session->verdict};
+  queue->random = kit_random_start(0, queues++);
+  if (queue->driver->create_stream) {
     kit_frame frame;
     void *stream = NULL;
-    lane->has_stream =
+    queue->has_stream =
         kit_leave(&frame, "create_stream",
-                  lane->driver->create_stream(kit_enter(&frame, lane), NULL, &stream));
-    lane->stream = stream;
+                  queue->driver->create_stream(kit_enter(&frame, queue), NULL, &stream));
+    queue->stream = stream;
   }
-  return lane->has_stream || !lane->driver->create_stream;
+  return queue->has_stream || !queue->driver->create_stream;
 }
 
-void kit_lane_free(kit_lane *lane) {
-  while (lane->holdings) {
-    kit_holding *holding = lane->holdings;
-    lane->holdings = holding->next;
-    if (holding->handle) {
+void kit_queue_free(kit_queue *queue) {
+  while (queue->allocations) {
+    kit_allocation *allocation = queue->allocations;
+    queue->allocations = allocation->next;
+    if (allocation->handle) {
       kit_frame frame;
-      kit_enter(&frame, lane)->stream = NULL;
-      lane->driver->deallocate(&frame.context, holding->handle, holding->bytes);
+      kit_enter(&frame, queue)->stream = NULL;
+      queue->driver->deallocate(&frame.context, allocation->handle, allocation->bytes);
       kit_leave(&frame, "deallocate", TENON_OK);
     }
-    free(holding);
+    free(allocation);
   }
 }
 
-void kit_lane_close(kit_lane *lane) {
-  kit_wait(lane);
-  kit_lane_free(lane);
-  if (lane->has_stream) {
+void kit_queue_close(kit_queue *queue) {
+  kit_wait(queue);
+  kit_queue_free(queue);
+  if (queue->has_stream) {
     kit_frame frame;
-    lane->driver->destroy_stream(kit_enter(&frame, lane));
+    queue->driver->destroy_stream(kit_enter(&frame, queue));
     kit_leave(&frame, "destroy_stream", TENON_OK);
   }
-  lane->has_stream = false;
+  queue->has_stream = false;
 }
 
-static kit_holding *hold(kit_lane *lane, uint64_t host_bytes) {
-  kit_holding *holding = malloc(sizeof *holding + host_bytes + 8);
-  if (!holding) {
-    kit_record_outcome(lane->verdict, KIT_SKIPPED, "the host has too little free memory");
+static kit_allocation *hold(kit_queue *queue, uint64_t host_bytes) {
+  kit_allocation *allocation = malloc(sizeof *allocation + host_bytes + 8);
+  if (!allocation) {
+    kit_record_outcome(queue->verdict, KIT_SKIPPED, "the host has too little free memory");
     return NULL;
   }
-  *holding = (kit_holding){.next = lane->holdings};
-  return lane->holdings = holding;
+  *allocation = (kit_allocation){.next = queue->allocations};
+  return queue->allocations = allocation;
 }
 
-bool kit_allocate(kit_lane *lane, uint64_t bytes, tenon_memory *out_memory) {
-  kit_holding *holding = hold(lane, 0);
+bool kit_allocate(kit_queue *queue, uint64_t bytes, tenon_memory *out_memory) {
+  kit_allocation *allocation = hold(queue, 0);
   *out_memory = (tenon_memory){NULL, 0};
-  if (!holding) {
+  if (!allocation) {
     return false;
   }
   kit_frame frame;
-  kit_enter(&frame, lane)->stream = NULL;
+  kit_enter(&frame, queue)->stream = NULL;
   if (!kit_leave(&frame, "allocate",
-                 lane->driver->allocate(&frame.context, bytes, &out_memory->handle))) {
+                 queue->driver->allocate(&frame.context, bytes, &out_memory->handle))) {
     return false;
   }
-  holding->handle = out_memory->handle;
-  holding->bytes = bytes;
-  return holding->handle ||
-         KIT_FAIL(lane->verdict, "allocation", "allocate of %" PRIu64 " bytes gave NULL", bytes);
+  allocation->handle = out_memory->handle;
+  allocation->bytes = bytes;
+  return allocation->handle ||
+         KIT_FAIL(queue->verdict, "allocation", "allocate of %" PRIu64 " bytes gave NULL", bytes);
 }
 
-uint8_t *kit_host_buffer(kit_lane *lane, uint64_t bytes) {
-  kit_holding *holding = hold(lane, bytes);
-  for (uint64_t at = 0; holding && at < bytes; at += 8) {
-    const uint64_t noise = kit_random_next(&lane->random);
-    memcpy(holding->host + at, &noise, 8);
+uint8_t *kit_host_buffer(kit_queue *queue, uint64_t bytes) {
+  kit_allocation *allocation = hold(queue, bytes);
+  for (uint64_t at = 0; allocation && at < bytes; at += 8) {
+    const uint64_t noise = kit_random_next(&queue->random);
+    memcpy(allocation->host + at, &noise, 8);
   }
-  return holding ? holding->host : NULL;
+  return allocation ? allocation->host : NULL;
 }
 
-uint64_t kit_affordable(const kit_lane *lane, uint64_t wanted) {
-  const tenon_device_info *info = &lane->device->info;
+uint64_t kit_affordable(const kit_queue *queue, uint64_t wanted) {
+  const tenon_device_info *info = &queue->device->info;
   if (info->memory_bytes && wanted > info->memory_bytes / 4) {
     wanted = info->memory_bytes / 4;
   }
   return info->max_allocation && wanted > info->max_allocation ? info->max_allocation : wanted;
 }
 
-bool kit_copy_in(kit_lane *lane, tenon_memory to, const void *from, uint64_t bytes) {
+bool kit_copy_in(kit_queue *queue, tenon_memory to, const void *from, uint64_t bytes) {
   kit_frame frame;
   return kit_leave(&frame, "copy_in",
-                   lane->driver->copy_in(kit_enter(&frame, lane), to, from, bytes));
+                   queue->driver->copy_in(kit_enter(&frame, queue), to, from, bytes));
 }
 
-bool kit_copy_out(kit_lane *lane, void *to, tenon_memory from, uint64_t bytes) {
+bool kit_copy_out(kit_queue *queue, void *to, tenon_memory from, uint64_t bytes) {
   kit_frame frame;
   return kit_leave(&frame, "copy_out",
-                   lane->driver->copy_out(kit_enter(&frame, lane), to, from, bytes));
+                   queue->driver->copy_out(kit_enter(&frame, queue), to, from, bytes));
 }
 
-bool kit_copy(kit_lane *lane, tenon_memory to, tenon_memory from, uint64_t bytes) {
+bool kit_copy(kit_queue *queue, tenon_memory to, tenon_memory from, uint64_t bytes) {
   kit_frame frame;
-  return kit_leave(&frame, "copy", lane->driver->copy(kit_enter(&frame, lane), to, from, bytes));
+  return kit_leave(&frame, "copy", queue->driver->copy(kit_enter(&frame, queue), to, from, bytes));
 }
 
-bool kit_wait(kit_lane *lane) {
+bool kit_wait(kit_queue *queue) {
   kit_frame frame;
-  return !lane->has_stream ||
-         kit_leave(&frame, "wait_stream", lane->driver->wait_stream(kit_enter(&frame, lane)));
+  return !queue->has_stream ||
+         kit_leave(&frame, "wait_stream", queue->driver->wait_stream(kit_enter(&frame, queue)));
 }
 
-bool kit_same_bytes(kit_lane *lane, const char *kind, const char *after, const uint8_t *expected,
+bool kit_same_bytes(kit_queue *queue, const char *kind, const char *after, const uint8_t *expected,
                     const uint8_t *actual, uint64_t bytes) {
   /* Work that is still running writes the end last, so look there before it can catch up. */
   uint64_t at = bytes - 1;
@@ -136,32 +136,32 @@ bool kit_same_bytes(kit_lane *lane, const char *kind, const char *after, const u
       break;
     }
   }
-  return KIT_FAIL(lane->verdict, kind,
+  return KIT_FAIL(queue->verdict, kind,
                   "after %s, byte %" PRIu64 " of %" PRIu64 ": expected 0x%02x, actual 0x%02x",
                   after, at, bytes, expected[at], found);
 }
 
-bool kit_holds(kit_lane *lane, const char *kind, const char *after, tenon_memory memory,
+bool kit_holds(kit_queue *queue, const char *kind, const char *after, tenon_memory memory,
                const uint8_t *expected, uint64_t bytes) {
-  kit_holding *holding = hold(lane, bytes);
-  if (!holding) {
+  kit_allocation *allocation = hold(queue, bytes);
+  if (!allocation) {
     return false;
   }
   for (uint64_t i = 0; i < bytes; i++) {
-    holding->host[i] = (uint8_t)~expected[i];
+    allocation->host[i] = (uint8_t)~expected[i];
   }
-  if (!kit_copy_out(lane, holding->host, memory, bytes) || !kit_wait(lane) ||
-      !kit_same_bytes(lane, kind, after, expected, holding->host, bytes)) {
+  if (!kit_copy_out(queue, allocation->host, memory, bytes) || !kit_wait(queue) ||
+      !kit_same_bytes(queue, kind, after, expected, allocation->host, bytes)) {
     return false;
   }
-  lane->holdings = holding->next;
-  free(holding);
+  queue->allocations = allocation->next;
+  free(allocation);
   return true;
 }
 
-bool kit_round_trip(kit_lane *lane, const char *kind, const char *after, uint64_t bytes) {
+bool kit_round_trip(kit_queue *queue, const char *kind, const char *after, uint64_t bytes) {
   tenon_memory memory;
-  const uint8_t *data = kit_host_buffer(lane, bytes);
-  return data && kit_allocate(lane, bytes, &memory) && kit_copy_in(lane, memory, data, bytes) &&
-         kit_holds(lane, kind, after, memory, data, bytes);
+  const uint8_t *data = kit_host_buffer(queue, bytes);
+  return data && kit_allocate(queue, bytes, &memory) && kit_copy_in(queue, memory, data, bytes) &&
+         kit_holds(queue, kind, after, memory, data, bytes);
 }

@@ -54,35 +54,35 @@ static tenon_status status_of(tenon_context *context, bool succeeded) {
 }
 
 static tenon_status host_scratch(tenon_context *context, uint64_t bytes, void **out_address) {
-  uint8_t *buffer = kit_host_buffer(frame_of(context)->lane, bytes + 16);
+  uint8_t *buffer = kit_host_buffer(frame_of(context)->queue, bytes + 16);
   *out_address = buffer ? buffer + -(uintptr_t)buffer % 16 : NULL;
   return status_of(context, buffer != NULL);
 }
 
 static tenon_status scratch(tenon_context *context, uint64_t bytes, tenon_memory *out_memory) {
-  return status_of(context, kit_allocate(frame_of(context)->lane, bytes ? bytes : 1, out_memory));
+  return status_of(context, kit_allocate(frame_of(context)->queue, bytes ? bytes : 1, out_memory));
 }
 
 static tenon_status write_memory(tenon_context *context, tenon_memory to, const void *from,
                                  uint64_t bytes) {
-  kit_lane *lane = frame_of(context)->lane;
-  uint8_t *kept = kit_host_buffer(lane, bytes);
+  kit_queue *queue = frame_of(context)->queue;
+  uint8_t *kept = kit_host_buffer(queue, bytes);
   return status_of(context,
-                   !bytes || (kept && kit_copy_in(lane, to, memcpy(kept, from, bytes), bytes)));
+                   !bytes || (kept && kit_copy_in(queue, to, memcpy(kept, from, bytes), bytes)));
 }
 
 static tenon_status read_memory(tenon_context *context, void *to, tenon_memory from,
                                 uint64_t bytes) {
-  kit_lane *lane = frame_of(context)->lane;
-  return status_of(context, (!bytes || kit_copy_out(lane, to, from, bytes)) && kit_wait(lane));
+  kit_queue *queue = frame_of(context)->queue;
+  return status_of(context, (!bytes || kit_copy_out(queue, to, from, bytes)) && kit_wait(queue));
 }
 
 static tenon_status copy(tenon_context *context, tenon_memory to, tenon_memory from,
                          uint64_t bytes) {
-  kit_lane *lane = frame_of(context)->lane;
-  uint8_t *staged = kit_host_buffer(lane, bytes);
-  return status_of(context, !bytes || (staged && kit_copy_out(lane, staged, from, bytes) &&
-                                       kit_wait(lane) && kit_copy_in(lane, to, staged, bytes)));
+  kit_queue *queue = frame_of(context)->queue;
+  uint8_t *staged = kit_host_buffer(queue, bytes);
+  return status_of(context, !bytes || (staged && kit_copy_out(queue, staged, from, bytes) &&
+                                       kit_wait(queue) && kit_copy_in(queue, to, staged, bytes)));
 }
 
 static tenon_status allocate_output(tenon_context *context, int32_t index, int32_t rank,

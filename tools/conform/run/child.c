@@ -15,7 +15,7 @@
 
 #define END_TEXT(array) ((array)[sizeof(array) - 1] = '\0')
 
-typedef enum hearing { HEARD, ENDED, SILENT, GARBLED } hearing;
+typedef enum reception { RECEIVED, ENDED, TIMED_OUT, GARBLED } reception;
 
 static void close_all(const int *descriptors, int count) {
   for (int i = 0; i < count; i++) {
@@ -102,7 +102,7 @@ static bool is_late(double since, double limit) {
   return limit > 0 && kit_seconds() - since > limit;
 }
 
-static hearing receive(kit_child *child, void *data, size_t bytes, double limit) {
+static reception receive(kit_child *child, void *data, size_t bytes, double limit) {
   const double since = kit_seconds();
   while (bytes) {
     if (watch(child, child->socket, 50) > 0) {
@@ -116,10 +116,10 @@ static hearing receive(kit_child *child, void *data, size_t bytes, double limit)
       /* A process that the plugin started may be holding the socket open. */
       return ENDED;
     } else if (is_late(since, limit)) {
-      return SILENT;
+      return TIMED_OUT;
     }
   }
-  return HEARD;
+  return RECEIVED;
 }
 
 /* Gives the wait status. */
@@ -146,13 +146,13 @@ static bool await_end(kit_child *child) {
   return true;
 }
 
-static void report_end(kit_child *child, hearing heard, bool may_exit, kit_verdict *verdict) {
-  heard = heard == ENDED && !await_end(child) ? SILENT : heard;
+static void report_end(kit_child *child, reception received, bool may_exit, kit_verdict *verdict) {
+  received = received == ENDED && !await_end(child) ? TIMED_OUT : received;
   const int status = reap(child);
-  if (heard == SILENT) {
+  if (received == TIMED_OUT) {
     kit_record_failure(verdict, "hang", "there was no answer for %g s; --timeout sets the limit",
                        child->timeout);
-  } else if (heard == GARBLED) {
+  } else if (received == GARBLED) {
     kit_record_failure(verdict, "crash", "the process's answer was corrupt");
   } else if (WIFSIGNALED(status)) {
     kit_record_failure(verdict, "crash", "the process died of signal %d (%s)", WTERMSIG(status),
@@ -163,7 +163,7 @@ static void report_end(kit_child *child, hearing heard, bool may_exit, kit_verdi
 }
 
 /* The plugin shares the child's memory, so nothing that comes back is taken on trust. */
-static bool mend_survey(kit_survey *survey) {
+static bool sanitize_survey(kit_survey *survey) {
   END_TEXT(survey->path);
   END_TEXT(survey->name);
   END_TEXT(survey->vendor);
@@ -182,26 +182,27 @@ static bool mend_survey(kit_survey *survey) {
   return sound;
 }
 
-static hearing hear_answer(kit_child *child, kit_verdict *verdict, kit_survey *survey) {
+static reception receive_answer(kit_child *child, kit_verdict *verdict, kit_survey *survey) {
   const double slow = child->timeout > 0 ? 300 + 10 * child->timeout : 0;
-  hearing heard = HEARD;
+  reception received = RECEIVED;
   uint32_t word = KIT_SAYS_TICK;
-  while (heard == HEARD && (word == KIT_SAYS_TICK || word == KIT_SAYS_SLOW)) {
-    heard = receive(child, &word, sizeof word, word == KIT_SAYS_SLOW ? slow : child->timeout);
+  while (received == RECEIVED && (word == KIT_SAYS_TICK || word == KIT_SAYS_SLOW)) {
+    received = receive(child, &word, sizeof word, word == KIT_SAYS_SLOW ? slow : child->timeout);
   }
-  if (heard == HEARD) {
-    heard =
+  if (received == RECEIVED) {
+    received =
         word == KIT_SAYS_DONE ? receive(child, verdict, sizeof *verdict, child->timeout) : GARBLED;
   }
-  if (heard == HEARD && survey) {
-    heard = receive(child, survey, sizeof *survey, child->timeout);
+  if (received == RECEIVED && survey) {
+    received = receive(child, survey, sizeof *survey, child->timeout);
   }
   END_TEXT(verdict->kind);
   END_TEXT(verdict->message);
   END_TEXT(verdict->warning);
-  return heard == HEARD && (verdict->outcome > KIT_INVALID || (survey && !mend_survey(survey)))
+  return received == RECEIVED &&
+                 (verdict->outcome > KIT_INVALID || (survey && !sanitize_survey(survey)))
              ? GARBLED
-             : heard;
+             : received;
 }
 
 void kit_child_run(kit_child *child, const kit_job *job, kit_verdict *verdict, kit_survey *survey) {
@@ -215,14 +216,14 @@ void kit_child_run(kit_child *child, const kit_job *job, kit_verdict *verdict, k
   if (!child->pid && !start(child, verdict)) {
     return;
   }
-  const hearing heard =
-      kit_send(child->socket, job, sizeof *job) ? hear_answer(child, verdict, survey) : ENDED;
-  if (heard != HEARD) {
+  const reception received =
+      kit_send(child->socket, job, sizeof *job) ? receive_answer(child, verdict, survey) : ENDED;
+  if (received != RECEIVED) {
     memset(verdict, 0, sizeof *verdict);
     if (survey) {
       memset(survey, 0, sizeof *survey);
     }
-    report_end(child, heard, false, verdict);
+    report_end(child, received, false, verdict);
   }
 }
 

@@ -49,8 +49,8 @@ kit_failure *kit_report_failure(kit_runner *runner, kit_entry *entry, const char
 }
 
 /* Returns whether the check did not fail. `check` is what --check takes for it, or NULL. */
-static bool settle(kit_runner *runner, kit_entry *entry, const kit_verdict *verdict,
-                   const char *check) {
+static bool record_verdict(kit_runner *runner, kit_entry *entry, const kit_verdict *verdict,
+                           const char *check) {
   if (verdict->outcome == KIT_FAILED) {
     kit_report_failure(runner, entry, entry->name, verdict)->replay =
         kit_replay_command(runner, check ? "--check" : NULL, check);
@@ -69,7 +69,7 @@ static bool ask_core(kit_runner *runner, kit_job_type type, const char *name, co
   kit_verdict verdict;
   runner->job.type = type;
   kit_run_job(runner, entry, name, &verdict);
-  return settle(runner, entry, &verdict, NULL);
+  return record_verdict(runner, entry, &verdict, NULL);
 }
 
 /* Returns whether the plugin works well enough to go on with. */
@@ -95,7 +95,7 @@ static bool run_contract(kit_runner *runner) {
       kit_run_job(runner, entry, name, &verdict);
     }
     /* A descriptor that the checks cannot read would only make each of them crash. */
-    if (!settle(runner, entry, &verdict, check->name) && check->is_basic) {
+    if (!record_verdict(runner, entry, &verdict, check->name) && check->is_basic) {
       broken = entry->name;
     }
   }
@@ -181,8 +181,9 @@ void kit_run_everything(kit_runner *runner) {
   if (runner->child.pid || options->in_process) {
     kit_verdict verdict;
     kit_child_finish(&runner->child, &verdict);
-    settle(runner, kit_add_entry(results, "core/stop", "the runtime and the process end cleanly"),
-           &verdict, NULL);
+    record_verdict(runner,
+                   kit_add_entry(results, "core/stop", "the runtime and the process end cleanly"),
+                   &verdict, NULL);
   }
   memcpy(results->plugin.path, runner->job.target.path, sizeof results->plugin.path);
   kit_add_warning(results, "it prints on standard output, which belongs to its host",
