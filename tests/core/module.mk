@@ -20,7 +20,7 @@ $(ODD_PLUGINS): tests/core/plugins/odd.c $(wildcard abi/tenon/*.h) $(FLAGS_FILE)
   $(ODD_DIR)/libodd_sdk1.so $(ODD_DIR)/libodd_sdk2.so
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
-	$(Q)$(ODD_BUILD) -DODDITY='"$(notdir $(@D))"' $(ODD_FLAGS_$(notdir $(@D)))
+	$(Q)$(ODD_BUILD) -DVARIANT='"$(notdir $(@D))"' $(ODD_FLAGS_$(notdir $(@D)))
 
 $(eval $(call shared_object,$(call odd_plugin,extras),$(call objects,tests/core/plugins/extras.c)))
 $(eval $(call test_program,core,$(call objects,$(wildcard tests/core/*.c))))
