@@ -10,11 +10,11 @@
 #include "loader/load.h"
 #include "loader/trial_protocol.h"
 
-static int report_file(struct dl_phdr_info *file, size_t size, void *unused) {
+static int report_file(struct dl_phdr_info *file, size_t size, void *answer) {
   (void)size;
-  (void)unused;
+  const size_t used = strlen(answer);
   if (file->dlpi_name[0] == '/') {
-    dprintf(TN_TRIAL_ANSWER_FD, "%s\n", file->dlpi_name);
+    snprintf((char *)answer + used, TN_TRIAL_ANSWER_BYTES - used, "%s\n", file->dlpi_name);
   }
   return 0;
 }
@@ -40,6 +40,7 @@ int main(int argc, char **argv) {
     _exit(1);
   }
   tenon_runtime_release(runtime);
-  dl_iterate_phdr(report_file, NULL);
-  _exit(write(TN_TRIAL_ANSWER_FD, "", 1) != 1);
+  static char answer[TN_TRIAL_ANSWER_BYTES];
+  dl_iterate_phdr(report_file, answer);
+  _exit(write(TN_TRIAL_ANSWER_FD, answer, sizeof answer) != (ssize_t)sizeof answer);
 }

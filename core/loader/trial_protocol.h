@@ -1,6 +1,7 @@
 /* What passes between the core and tenon-trial, the program that loads a plugin before the host
  * risks it. Its argument is the plugin's path. Once the load has returned, well or not, it writes
- * to this descriptor the path of each file that it has mapped, one to a line, and then a NUL. */
+ * to this descriptor the path of each file that it has mapped, one to a line, padded with NULs to
+ * the answer's size. */
 #ifndef TENON_CORE_LOADER_TRIAL_PROTOCOL_H
 #define TENON_CORE_LOADER_TRIAL_PROTOCOL_H
 

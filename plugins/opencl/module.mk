@@ -1,11 +1,11 @@
 OPENCL_PLUGIN := $(PLUGIN_DIR)/libtenon_opencl.so
 OPENCL_OBJECTS := $(call objects,$(wildcard plugins/opencl/*.c plugins/opencl/ops/*.c))
 
-$(OPENCL_OBJECTS): INCLUDES += -Iplugins/opencl
+$(OPENCL_OBJECTS): INCLUDES += -Iplugins/opencl $(COMMON_INCLUDES)
 # The assembler embeds these, so the compiler's dependency list misses them.
 $(call objects,plugins/opencl/sources.c): $(wildcard plugins/opencl/kernels/*)
 $(eval $(call tables,$(call objects,plugins/opencl/plugin.c),KERNELS,$(wildcard plugins/opencl/ops/*.c)))
-$(eval $(call plugin,opencl,$(OPENCL_OBJECTS),-ldl))
+$(eval $(call plugin,opencl,$(OPENCL_OBJECTS) $(call objects,core/common/cache.c),-ldl))
 
 ifneq ($(call wanted,opencl),)
 NEEDS_build += opencl-c-headers:header=CL/cl.h

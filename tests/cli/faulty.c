@@ -26,6 +26,7 @@ static void misbehave(const char *stage) {
     exit(0);
   }
   while (how && strcmp(how, " hangs") == 0) {
+    signal(SIGALRM, SIG_IGN); /* the time limit must not depend on the driver */
     pause();
   }
   printf("chatter from the %s\n", stage);

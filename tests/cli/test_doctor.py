@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PLUGINS, ROOT, assert_plain_text, tenon
+from harness import PLUGINS, ROOT, TENON, assert_plain_text, tenon
 
 FULL = ["run", "full", "shape=1", "value=1"]
 
@@ -153,3 +153,10 @@ def test_a_plugins_text_and_chatter_do_not_spoil_json():
     assert faulty["devices"][0]["name"] == '\x1b[2J"<b>\\\r\nforged\ufffd\x9b%n'
     assert faulty["devices"][0]["detail"] == "d" * 255
     assert "chatter from the load" in done.stderr
+
+
+def test_a_crash_is_named_though_the_caller_ignores_its_children():
+    install("driver crashes")
+    command = ["env", "--ignore-signal=CHLD", TENON, "doctor"]
+    report = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    assert "crashed (Segmentation fault)" in entry(report, "NO DEVICE", "faulty ")

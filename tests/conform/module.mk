@@ -16,7 +16,7 @@ $(PLANTED): $(TEST_DIR)/planted/%.so: $(KIT_TESTS)/planted/variant.c $(PLANTED_O
 
 $(eval $(call test_program,conformance,$(call objects,$(KIT_TESTS)/cases_test.c) $(KIT_CASE_OBJECTS)))
 $(eval $(call host_program,$(TEST_DIR)/export-cases,$(KIT_CASE_OBJECTS) $(call objects, \
-  $(KIT_TESTS)/export_cases.c tools/conform/run/save.c $(wildcard tools/support/*.c))))
+  $(KIT_TESTS)/export_cases.c tools/conform/run/save.c core/common/utf8.c $(wildcard tools/support/*.c))))
 
 CHECKS += check-conformance-cases check-conformance-brief check-conformance
 NATIVE_CHECKS += check-conformance-cases check-conformance-brief

@@ -239,5 +239,5 @@ Test(discovery, a_plugin_cannot_send_control_codes_to_the_terminal) {
   char line[100] = "";
   rewind(stderr);
   cr_assert_not_null(fgets(line, sizeof line, stderr));
-  cr_assert_str_eq(line, "tenon: warning: noisy: ?[2J ?? ? ??? \xc3\xa9\n");
+  cr_assert_str_eq(line, "tenon: warning: noisy: ?[2J ?? ? ??? ??? \xc3\xa9\n");
 }

@@ -13,7 +13,7 @@ FUZZ_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-
   -Wno-pass-failed
 
 FUZZ_SUBJECT_npy := $(call objects,$(wildcard tools/support/npy*.c) tools/support/output_file.c)
-FUZZ_SUBJECT_values := $(FUZZ_SUBJECT_npy) \
+FUZZ_SUBJECT_values := $(FUZZ_SUBJECT_npy) $(call objects,core/common/utf8.c) \
   $(call objects,tools/cli/arguments.c tools/cli/inputs.c tools/cli/command.c tools/support/text.c)
 FUZZ_SUBJECT_manifest := $(FOREIGN_OBJECTS)
 FUZZ_LIBRARIES_manifest := -ljansson -lffi -ldl

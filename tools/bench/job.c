@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "numbers.h"
 #include "testbed.h"
 
@@ -195,7 +195,7 @@ void results_release(results *r) {
 }
 
 bool job_time(job *j, double *out_seconds, problem *why) {
-  const double start = clock_seconds();
+  const double start = tn_seconds();
   for (int i = 0; i < j->repeats; i++) {
     results r;
     if (!job_call(j, &r, why)) {
@@ -203,20 +203,20 @@ bool job_time(job *j, double *out_seconds, problem *why) {
     }
     results_release(&r);
   }
-  *out_seconds = (clock_seconds() - start) / j->repeats;
+  *out_seconds = (tn_seconds() - start) / j->repeats;
   return true;
 }
 
 bool job_time_ceiling(job *j, int method, double *out_seconds, problem *why) {
   ceiling *limit = j->on->limit;
   const bool fill = j->load.op == FULL_SR;
-  const double start = clock_seconds();
+  const double start = tn_seconds();
   for (int i = 0; i < j->repeats; i++) {
     if (!limit->run(limit, fill, method, (size_t)(fill ? j->bytes : j->bytes / 2), why)) {
       return false;
     }
   }
-  *out_seconds = (clock_seconds() - start) / j->repeats;
+  *out_seconds = (tn_seconds() - start) / j->repeats;
   return true;
 }
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <tenon/ext_opencl.h>
 
-#include "clock.h"
+#include "common/clock.h"
 
 void *host_buffer(size_t bytes) {
   enum { HUGE_PAGE = 2 << 20 };
@@ -67,12 +67,12 @@ bool testbed_time_dispatch(testbed *s, int calls, double *out_seconds, problem *
                 tenon_tensor_create(s->device, TENON_FLOAT32, 2, square, &x_grad) ||
                 tenon_tensor_write(out_grad, values, sizeof values) ||
                 tenon_tensor_write(x_grad, copied, sizeof copied);
-  const double start = clock_seconds();
+  const double start = tn_seconds();
   for (int i = 0; i < calls && !failed; i++) {
     failed = tenon_flatten_grad(s->runtime, x, out_grad, &x_grad, NULL);
   }
   failed = failed || tenon_device_wait(s->device);
-  *out_seconds = (clock_seconds() - start) / calls;
+  *out_seconds = (tn_seconds() - start) / calls;
   failed = failed || tenon_tensor_read(x_grad, copied, sizeof copied);
   tenon_tensor_release(x);
   tenon_tensor_release(out_grad);

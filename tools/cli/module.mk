@@ -17,5 +17,5 @@ $(PROJECT_OBJECT): $(PROJECT_TABLE) $(FLAGS_FILE)
 COMMAND_OBJECTS := $(PROJECT_OBJECT) $(call objects,$(wildcard tools/cli/*.c tools/support/*.c \
   tools/bench/*.c tools/conform/*.c tools/conform/*/*.c))
 $(COMMAND_OBJECTS): INCLUDES += -Itools
-$(eval $(call host_program,$(TENON),$(COMMAND_OBJECTS),-ldl))
+$(eval $(call host_program,$(TENON),$(COMMAND_OBJECTS) $(COMMON_OBJECTS),-ldl))
 PRODUCTS += $(TENON)

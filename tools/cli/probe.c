@@ -1,13 +1,14 @@
 #include "probe.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/time.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "common/child.h"
 
 /* A driver takes longer to start than a plugin to load. 0 means no child, for debuggers. */
 static double time_limit(void) {
@@ -36,9 +37,10 @@ static void ask(tenon_runtime *runtime, const char *backend, bool open_devices, 
   found->finished = true;
 }
 
-static void explain_death(const char *backend, int status, double seconds, probe *found) {
+static void explain_death(const char *backend, bool hung, int status, double seconds,
+                          probe *found) {
   char how[128];
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
+  if (hung) {
     snprintf(how, sizeof how, "gave no answer in %g s (six times TENON_PLUGIN_TIMEOUT)", seconds);
   } else if (WIFSIGNALED(status)) {
     snprintf(how, sizeof how, "crashed (%s)", strsignal(WTERMSIG(status)));
@@ -53,28 +55,26 @@ static void explain_death(const char *backend, int status, double seconds, probe
 static void ask_in_child(tenon_runtime *runtime, const char *backend, bool open_devices,
                          probe *found) {
   double seconds = time_limit();
+  /* Where it is ignored, the system discards the child's exit status. */
+  signal(SIGCHLD, SIG_DFL);
   fflush(NULL);
-  pid_t child = seconds > 0 ? fork() : -1;
-  if (child < 0) {
+  tn_child child = {.pid = seconds > 0 ? fork() : -1, .socket = -1, .pipes = {-1, -1}};
+  if (child.pid < 0) {
     ask(runtime, backend, open_devices, found);
     return;
   }
-  if (child == 0) {
-    long long microseconds = (long long)(seconds * 1e6) + 1;
-    const struct itimerval limit = {.it_value = {microseconds / 1000000, microseconds % 1000000}};
-    signal(SIGALRM, SIG_DFL);
-    setitimer(ITIMER_REAL, &limit, NULL);
+  if (child.pid == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     ask(runtime, backend, open_devices, found);
     tenon_runtime_release(runtime);
     fflush(NULL);
     _exit(0);
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  const bool hung = tn_child_wait(&child, NULL, 0, seconds) == TN_CHILD_TIMED_OUT;
+  tn_child_stop(&child, seconds);
   if (!found->finished) {
-    explain_death(backend, status, seconds, found);
+    explain_death(backend, hung, child.status, seconds, found);
   }
 }
 

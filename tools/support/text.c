@@ -1,52 +1,14 @@
 #include "text.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { INVALID = 0x110000 };
-
-typedef struct character {
-  uint32_t code; /* INVALID for a byte that starts no UTF-8 sequence */
-  int length;
-} character;
-
-static character decode(const char *text) {
-  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-  const unsigned char *bytes = (const unsigned char *)text;
-  const character invalid = {INVALID, 1};
-  if (bytes[0] < 0x80) {
-    return (character){bytes[0], 1};
-  }
-  if (bytes[0] < 0xc0 || bytes[0] > 0xf4) {
-    return invalid;
-  }
-  int length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-  uint32_t code = bytes[0] & (0x7fU >> length);
-  for (int i = 1; i < length; i++) {
-    if ((bytes[i] & 0xc0) != 0x80) {
-      return invalid;
-    }
-    code = code << 6 | (bytes[i] & 0x3fU);
-  }
-  if (code < least[length] || code >= INVALID || (code >= 0xd800 && code <= 0xdfff)) {
-    return invalid;
-  }
-  return (character){code, length};
-}
-
-static bool is_printable(uint32_t code) {
-  bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-  bool breaks_or_reorders =
-      (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return !control && !breaks_or_reorders && code != 0xfffe && code != 0xffff && code != INVALID;
-}
+#include "common/utf8.h"
 
 /* Returns the characters written. */
-static int put_visibly(FILE *out, const char *at, character c) {
-  if (is_printable(c.code)) {
+static int put_visibly(FILE *out, const char *at, tn_character c) {
+  if (tn_is_printable(c.code)) {
     fwrite(at, 1, (size_t)c.length, out);
     return 1;
   }
@@ -63,7 +25,7 @@ static int put_visibly(FILE *out, const char *at, character c) {
 int text_terminal(FILE *out, const char *text) {
   int width = 0;
   while (text && *text) {
-    character c = decode(text);
+    tn_character c = tn_utf8_decode(text);
     width += put_visibly(out, text, c);
     text += c.length;
   }
@@ -73,7 +35,7 @@ int text_terminal(FILE *out, const char *text) {
 /* Returns the start of the next line, or the end of the text. */
 static const char *put_line(FILE *out, const char *text) {
   while (*text && *text != '\n') {
-    character c = decode(text);
+    tn_character c = tn_utf8_decode(text);
     put_visibly(out, text, c);
     text += c.length;
   }
@@ -113,13 +75,13 @@ int text_terminal_format(FILE *out, const char *format, ...) {
 void text_json(FILE *out, const char *text) {
   fputc('"', out);
   while (text && *text) {
-    character c = decode(text);
+    tn_character c = tn_utf8_decode(text);
     if (c.code == '"' || c.code == '\\') {
       fprintf(out, "\\%c", *text);
     } else if (c.code == '\n') {
       fputs("\\n", out);
-    } else if (!is_printable(c.code) || c.code == '<') {
-      fprintf(out, "\\u%04x", c.code == INVALID ? 0xfffdU : c.code);
+    } else if (!tn_is_printable(c.code) || c.code == '<') {
+      fprintf(out, "\\u%04x", c.code == TN_UTF8_INVALID ? 0xfffdU : c.code);
     } else {
       fwrite(text, 1, (size_t)c.length, out);
     }
@@ -130,7 +92,7 @@ void text_json(FILE *out, const char *text) {
 
 void text_xml(FILE *out, const char *text) {
   while (text && *text) {
-    character c = decode(text);
+    tn_character c = tn_utf8_decode(text);
     switch (c.code) {
     case '<': fputs("&lt;", out); break;
     case '>': fputs("&gt;", out); break;
@@ -156,10 +118,10 @@ void text_shell(FILE *out, const char *text) {
   }
   fputc('\'', out);
   while (text && *text) {
-    character c = decode(text);
+    tn_character c = tn_utf8_decode(text);
     if (c.code == '\'') {
       fputs("'\\''", out);
-    } else if (is_printable(c.code) || c.code == '\n') {
+    } else if (tn_is_printable(c.code) || c.code == '\n') {
       fwrite(text, 1, (size_t)c.length, out);
     } else {
       fputs("'\"$(printf '", out);

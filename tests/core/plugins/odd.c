@@ -117,7 +117,8 @@ static tenon_status load(tenon_context *ctx) {
   }
   if (is("noisy")) {
     puts("a banner");
-    ctx->host->log(ctx, TENON_LOG_WARNING, "\x1b[2J \xc2\x9b \xff \xe0\x80\x9b \xc3\xa9");
+    ctx->host->log(ctx, TENON_LOG_WARNING,
+                   "\x1b[2J \xc2\x9b \xff \xe0\x80\x9b \xe2\x80\xa8 \xc3\xa9");
   }
   struct {
     tenon_kernel known;

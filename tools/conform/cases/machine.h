@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* From an arbitrary start. */
-double kit_seconds(void);
 /* Whether the system, and the control group if there is one, can spare this much memory. */
 bool kit_memory_is_free(uint64_t bytes);
 

@@ -3,15 +3,13 @@
 #ifndef TENON_KIT_CHILD_H
 #define TENON_KIT_CHILD_H
 
-#include <sys/types.h>
-
 #include "../worker/job.h"
+#include "common/child.h"
 
 typedef struct kit_child {
+  tn_child process; /* first, so that its callback finds the rest */
   bool in_process;
   double timeout;
-  pid_t pid; /* 0 if none is running */
-  int socket, pipes[2];
   char output[1500];     /* the last of what it printed during the latest job */
   char first_stdout[80]; /* the first that any child printed on standard output */
 } kit_child;

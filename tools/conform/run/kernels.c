@@ -4,8 +4,8 @@
 #include <strings.h>
 #include <tenon/tenon.h>
 
-#include "../cases/machine.h"
 #include "../ops/ops.h"
+#include "common/clock.h"
 #include "runner.h"
 #include "save.h"
 #include "shrink.h"
@@ -55,10 +55,10 @@ static void explain(kit_runner *runner, row *in, kit_failure *failure) {
   bool stands_alone = true;
   /* A replay shows its case as it is, and in one process a further try could be the last. */
   if (!runner->options.has_case && !runner->options.in_process && !failure->expected) {
-    const double start = kit_seconds();
+    const double start = tn_seconds();
     const double seconds = !in->has_failed ? 6 : in->has_hung || runner->shrinking > 30 ? 0 : 1;
     stands_alone = kit_shrink(&runner->child, &job, &failure->verdict, seconds);
-    runner->shrinking += kit_seconds() - start;
+    runner->shrinking += tn_seconds() - start;
     in->has_failed = true;
   }
   const kit_case_line small = kit_case_format(&job.test);

@@ -5,27 +5,27 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../cases/machine.h"
 #include "../contract/contract.h"
 #include "../report/sha256.h"
+#include "common/clock.h"
 #include "support/text.h"
 
 static void show_progress(const char *name) {
   static double last;
   static int is_terminal = -1;
   is_terminal = is_terminal < 0 ? isatty(STDERR_FILENO) : is_terminal;
-  if (is_terminal && (!name || kit_seconds() - last > 0.05)) {
-    last = kit_seconds();
+  if (is_terminal && (!name || tn_seconds() - last > 0.05)) {
+    last = tn_seconds();
     fputs("\r\033[K", stderr);
     text_terminal_format(stderr, "%s%.68s", name ? "checking " : "", name ? name : "");
   }
 }
 
 void kit_run_job(kit_runner *runner, kit_entry *entry, const char *name, kit_verdict *verdict) {
-  const double start = kit_seconds();
+  const double start = tn_seconds();
   show_progress(name);
   kit_child_run(&runner->child, &runner->job, verdict, &runner->results->plugin);
-  const double seconds = kit_seconds() - start;
+  const double seconds = tn_seconds() - start;
   entry->seconds += seconds;
   kit_add_warning(runner->results, entry->name, verdict->warning);
   if (verdict->outcome != KIT_FAILED && seconds > runner->slowest) {
@@ -171,14 +171,14 @@ static void run_checks(kit_runner *runner) {
 void kit_run_everything(kit_runner *runner) {
   const kit_options *options = &runner->options;
   kit_results *results = runner->results;
-  const double start = kit_seconds();
+  const double start = tn_seconds();
   results->seed = options->seed;
   results->thorough = options->target.thorough;
   results->filtered = kit_is_filtered(options);
   runner->child = (kit_child){.in_process = options->in_process, .timeout = options->timeout};
   runner->job.target = options->target;
   run_checks(runner);
-  if (runner->child.pid || options->in_process) {
+  if (runner->child.process.pid || options->in_process) {
     kit_verdict verdict;
     kit_child_finish(&runner->child, &verdict);
     record_verdict(runner,
@@ -190,6 +190,6 @@ void kit_run_everything(kit_runner *runner) {
                   runner->child.first_stdout);
   judge_expectations(runner);
   judge_coverage(runner);
-  results->seconds = kit_seconds() - start;
+  results->seconds = tn_seconds() - start;
   show_progress(NULL);
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "../cases/machine.h"
 #include "../cases/random.h"
+#include "common/clock.h"
 
 /* A replay stops at its first failure, so runs beyond that cost nothing. */
 enum { RUNS_TO_SEARCH = 2000, RUNS_TO_REPLAY = 200000 };
@@ -47,7 +47,7 @@ static bool fails_every_time(search *best) {
 static bool try_case(search *best, kit_case test, int seeds) {
   const bool is_tiny = kit_span(test.shape, 0, test.rank) * kit_max(test.tiles, 1) <= 16;
   seeds = best->is_rare ? 1 : is_tiny ? 8 * seeds - 7 : seeds;
-  for (int i = 0; i < seeds && kit_seconds() < best->deadline; i++) {
+  for (int i = 0; i < seeds && tn_seconds() < best->deadline; i++) {
     test.seed = i ? i : test.seed;
     if (fails(best, &test)) {
       return true;
@@ -140,7 +140,7 @@ static void shrink_fully(search *best, double seconds) {
   if (strcmp(best->verdict.kind, "hang") == 0 && timeout > 1) {
     child->timeout = 1;
   }
-  best->deadline = kit_seconds() + seconds;
+  best->deadline = tn_seconds() + seconds;
   while (shrink_once(best)) {
   }
   /* Plainer data comes last, since a fault may need more of it to show. */

@@ -11,8 +11,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "../cases/machine.h"
 #include "../contract/contract.h"
+#include "common/clock.h"
 #include "execute.h"
 #include "runtime.h"
 
@@ -52,7 +52,7 @@ static bool say(uint32_t word) { return kit_send(channel, &word, sizeof word); }
 /* Most ticks come too soon after the last to be worth a system call. */
 static void tick(bool slow) {
   static _Atomic double last;
-  const double now = kit_seconds();
+  const double now = tn_seconds();
   if (slow || now - last > 0.02) {
     last = slow ? 0 : now;
     say(slow ? KIT_SAYS_SLOW : KIT_SAYS_TICK);
