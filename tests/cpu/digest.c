@@ -1,10 +1,13 @@
-/* Runs the seeded cases and prints a digest of each op's results, so that two machines, or a
- * machine and an emulator, can be compared. Usage: digest [ELEMENTS [ROUNDS [OFFSET]]] */
+/* Usage: digest EVERY FILE [DTYPES]
+ * Checks one in EVERY of the kit's small cases (0 for none), and the cases in FILE, on the selected
+ * device. Prints a digest of the results, so that a machine and an emulator can be compared.
+ * With DIGEST_LISTS_CASES set, it first prints each case. A declined case fails it, unless
+ * DIGEST_ALLOWS_DECLINES is set. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cases/cases.h"
+#include "kit.h"
 
 void case_failed(const char *label, const char *what) {
   fprintf(stderr, "%s: %s\n", label, what);
@@ -12,9 +15,9 @@ void case_failed(const char *label, const char *what) {
 }
 
 int main(int argc, char **argv) {
-  const int64_t elements = argc > 1 ? strtoll(argv[1], NULL, 10) : 3000;
-  const int rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 24;
-  const int64_t offset = argc > 3 ? strtoll(argv[3], NULL, 10) : 1;
+  if (argc < 3) {
+    case_failed("usage", "digest EVERY FILE [DTYPES]");
+  }
   tenon_runtime *runtime = NULL;
   tenon_device *device = NULL;
   if (tenon_runtime_create(NULL, &runtime) || tenon_device_get(runtime, NULL, &device)) {
@@ -26,13 +29,18 @@ int main(int argc, char **argv) {
       case_failed(found->path, found->reason);
     }
     if (found->outcome == TENON_FOUND_LOADED) {
-      fprintf(stderr, "loaded %s\n", found->name);
+      fprintf(stderr, "[digest] loaded %s\n", found->name);
     }
   }
-  fprintf(stderr, "running on %s\n", tenon_device_describe(device)->detail);
-  for (const family *const *op = all_families; *op; op++) {
-    printf("%s %016" PRIx64 "\n", (*op)->name, run_family(runtime, offset, *op, elements, rounds));
+  fprintf(stderr, "[digest] running on %s\n", tenon_device_describe(device)->detail);
+  tally all = {runtime, .dtypes = argv[3], .list = getenv("DIGEST_LISTS_CASES") ? stdout : NULL};
+  const int every = (int)strtol(argv[1], NULL, 10);
+  if (every > 0) {
+    check_sample(&all, every);
   }
+  check_file(&all, argv[2]);
+  printf("[digest] %" PRId64 " passed, %" PRId64 " declined, sums %016" PRIx64 "\n", all.passed,
+         all.declined, all.digest);
   tenon_runtime_release(runtime);
-  return 0;
+  return all.passed == 0 || (all.declined > 0 && !getenv("DIGEST_ALLOWS_DECLINES"));
 }

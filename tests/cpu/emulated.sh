@@ -1,18 +1,22 @@
 #!/bin/sh
 # Usage: emulated.sh BUILD AARCH64_BUILD
 #
-# Runs the seeded cases on CPUs that this machine is not, and demands this machine's bits.
+# Runs a sample of the kit's cases on CPUs that this machine is not, and demands this machine's bits.
 set -eu
 build=$1
-expected=$("$build/tests/digest" 2>/dev/null)
+# The kit's plans draw random numbers in an order that the compiler chooses, so all get one list.
+cases=$build/tests/emulated-cases.txt
+DIGEST_LISTS_CASES=1 "$build/tests/digest" 7 /dev/null >"$cases" 2>/dev/null
+expected=$(tail -n 1 "$cases")
+sed -i '$d' "$cases"
 log=$build/tests/emulated.log
 
 # Usage: check WHAT COMMAND...
 check() {
   what=$1
   shift
-  found=$("$@" 2>"$log") || { cat "$log"; exit 1; }
-  grep -q '^running on baseline' "$log" || { echo "$what: not the baseline"; exit 1; }
+  found=$("$@" 0 "$cases" 2>"$log") || { cat "$log"; exit 1; }
+  grep -q 'running on baseline' "$log" || { echo "$what: not the baseline"; exit 1; }
   [ "$found" = "$expected" ] || { printf '%s differs:\n%s\n%s\n' "$what" "$found" "$expected"; exit 1; }
   echo "$what: same bits"
 }
@@ -26,9 +30,9 @@ fi
 check 'x86-64 without AVX' qemu-x86_64 -cpu qemu64 "$build/tests/digest"
 for plugin in "$build"/lib/tenon/plugins/libtenon_*.so; do
   name=${plugin##*/libtenon_}
-  grep -qx "loaded ${name%.so}" "$log" || { echo "$plugin did not load without AVX"; exit 1; }
+  grep -q " loaded ${name%.so}$" "$log" || { echo "$plugin did not load without AVX"; exit 1; }
 done
-if TENON_CPU_ISA=avx2 qemu-x86_64 -cpu qemu64 "$build/tests/digest" >"$log" 2>&1; then
+if TENON_CPU_ISA=avx2 qemu-x86_64 -cpu qemu64 "$build/tests/digest" 7 /dev/null >"$log" 2>&1; then
   echo "TENON_CPU_ISA=avx2 was accepted without AVX"
   exit 1
 fi

@@ -1,11 +1,13 @@
 # $(TEST_DIR)/ops tests the ops on the selected device, so other backends run it too.
-CPU_CASE_OBJECTS := $(call objects,$(wildcard tests/cpu/cases/*.c))
+KIT_RUNNER_OBJECTS := $(call objects,tests/cpu/kit.c \
+  $(wildcard tools/conform/cases/*.c tools/conform/ops/*.c) \
+  $(addprefix tools/conform/worker/,binding.c region.c verify.c))
 CPU_FIXTURE_OBJECTS := $(call objects,tests/cpu/ops/fixture.c)
-$(eval $(call test_program,ops,$(call objects,$(wildcard tests/cpu/ops/*.c)) $(CPU_CASE_OBJECTS)))
+$(eval $(call test_program,ops,$(call objects,$(wildcard tests/cpu/ops/*.c))))
 $(eval $(call test_program,cpu,$(call objects,$(addprefix tests/cpu/,same_bits.c threads.c device.c) \
-  plugins/cpu/machine.c) $(CPU_FIXTURE_OBJECTS) $(CPU_CASE_OBJECTS)))
+  plugins/cpu/machine.c) $(CPU_FIXTURE_OBJECTS) $(KIT_RUNNER_OBJECTS)))
 $(eval $(call test_program,cpu-huge,$(call objects,tests/cpu/huge.c) $(CPU_FIXTURE_OBJECTS)))
-$(eval $(call host_program,$(TEST_DIR)/digest,$(call objects,tests/cpu/digest.c) $(CPU_CASE_OBJECTS)))
+$(eval $(call host_program,$(TEST_DIR)/digest,$(call objects,tests/cpu/digest.c) $(KIT_RUNNER_OBJECTS)))
 
 # The plugin again, with its 64-byte kernels compiled to AVX2, so that they run without AVX-512.
 CPU_WIDE_PLUGIN := $(TEST_PLUGIN_DIR)/cpu_wide.so
@@ -40,8 +42,9 @@ check-cpu-library: $(CPU_PLUGIN) $(VENV_READY)
 
 # Every op on several threads; the second run has lines long enough to be shared.
 check-cpu-races: $(TEST_DIR)/digest $(CPU_PLUGIN)
-	$(TEST_ENV) TENON_NUM_THREADS=5 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 5000 4
-	$(TEST_ENV) TENON_NUM_THREADS=3 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 150000 1
+	$(TEST_ENV) TENON_NUM_THREADS=5 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 23 /dev/null
+	$(TEST_ENV) TENON_NUM_THREADS=3 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 0 \
+	  tests/cpu/long-cases.txt uint8,float16,float32,int64,complex64
 
 check-cpu-huge: $(TEST_DIR)/cpu-huge $(CPU_PLUGIN)
 	$(ALONE) $(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1

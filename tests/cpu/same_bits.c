@@ -3,8 +3,20 @@
 
 TestSuite(same_bits, .timeout = 900);
 
-static void expect_same_bits(setup other, int64_t offset, const family *const *ops,
-                             int64_t elements, int rounds) {
+/* Runs a file of cases, or else a sample of the kit's, and releases the runtime. */
+static uint64_t digest_on(tenon_runtime *on, int every, const char *file) {
+  tally all = {on};
+  if (file) {
+    check_file(&all, file);
+  } else {
+    check_sample(&all, every);
+  }
+  tenon_runtime_release(on);
+  cr_assert(all.passed > 0 && all.declined == 0);
+  return all.digest;
+}
+
+static void expect_same_bits(setup other, int every, const char *file) {
   tenon_runtime *tried = runtime_with(other);
   if (!opens_as(tried, other.isa ? other.isa : "")) {
     cr_assert_not_null(strstr(tenon_last_error(), "this CPU lacks"), "%s", tenon_last_error());
@@ -13,42 +25,27 @@ static void expect_same_bits(setup other, int64_t offset, const family *const *o
             other.plugin ? other.plugin : other.isa);
     cr_skip_test("this CPU lacks the instructions");
   }
-  tenon_runtime *plain = runtime_with((setup){"baseline", "1"});
-  for (; *ops; ops++) {
-    cr_expect_eq(run_family(tried, offset, *ops, elements, rounds),
-                 run_family(plain, 0, *ops, elements, rounds), "%s differs", (*ops)->name);
-  }
-  tenon_runtime_release(plain);
-  tenon_runtime_release(tried);
+  cr_expect_eq(digest_on(tried, every, file),
+               digest_on(runtime_with((setup){"baseline", "1"}), every, file));
 }
 
 static void expect_path_agrees(const char *isa, const char *plugin) {
-  expect_same_bits((setup){isa, "1", NULL, plugin}, 1, all_families, 700, 24);
-  expect_same_bits((setup){isa, "1", "0", plugin}, 3, all_families, 6000, 7);
+  expect_same_bits((setup){isa, "1", NULL, plugin}, 11, NULL);
+  expect_same_bits((setup){isa, "1", "0", plugin}, 13, NULL);
 }
 
-Test(same_bits, on_the_baseline_when_unaligned_and_streaming) {
-  expect_path_agrees("baseline", NULL);
-}
+Test(same_bits, on_the_baseline_when_streaming) { expect_path_agrees("baseline", NULL); }
 Test(same_bits, with_avx2) { expect_path_agrees("avx2", NULL); }
 Test(same_bits, with_avx512) { expect_path_agrees("avx512", NULL); }
 Test(same_bits, with_the_64_byte_kernels_on_narrower_instructions) {
   expect_path_agrees("avx512", "cpu_wide.so");
 }
 
-Test(same_bits, on_2_threads) {
-  expect_same_bits((setup){NULL, "2", "0"}, 0, all_families, 9000, 7);
-}
-Test(same_bits, on_7_threads) {
-  expect_same_bits((setup){NULL, "7", "0"}, 5, all_families, 8000, 5);
-}
+Test(same_bits, on_2_threads) { expect_same_bits((setup){NULL, "2", "0"}, 13, NULL); }
+Test(same_bits, on_7_threads) { expect_same_bits((setup){NULL, "7", "0"}, 17, NULL); }
 
 Test(same_bits, when_threads_share_the_blocks_of_a_line) {
-  /* Every fifth variant is a long line. */
-  family lines[] = {scan_family, scan_grad_family};
-  lines[0].stride = lines[1].stride = 5;
-  expect_same_bits((setup){NULL, "7", "0"}, 1, (const family *[]){lines, lines + 1, NULL}, 400000,
-                   1);
+  expect_same_bits((setup){NULL, "7", "0"}, 0, "tests/cpu/long-cases.txt");
 }
 
 #ifdef __x86_64__

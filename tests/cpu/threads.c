@@ -53,9 +53,7 @@ Test(threads, start_with_the_first_large_call_and_end_with_the_runtime) {
   usleep(100000);
   const int before = count_threads();
   tenon_runtime *on = runtime_with((setup){.threads = "4", .cache = "8000000"});
-  for (const family *const *op = all_families; *op; op++) {
-    run_family(on, 0, *op, 2000, 1);
-  }
+  check_sample(&(tally){on}, 101);
   cr_assert_eq(count_threads(), before);
   cr_assert(fills_right(on, 1 << 21, 7));
   cr_assert(thread_count_becomes(before + 3));

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <tenon/ext_opencl.h>
 
-#include "compare.h"
+#include "fixture.h"
 
 TestSuite(device, .fini = stop, .timeout = 300);
 
@@ -177,7 +177,7 @@ Test(device, a_kernel_only_plugin_runs_on_the_streams_queue) {
   start_with(NULL, "libtenon_doubler.so");
   const tenon_op *op = NULL;
   OK(tenon_op_find(runtime, "doubled", &op));
-  tenon_value value = TENSOR(upload(TENON_FLOAT32, SHAPE(4), ramp));
+  tenon_value value = {TENON_KIND_TENSOR, .as.tensor = upload(TENON_FLOAT32, SHAPE(4), ramp)};
   for (int i = 0; i < 3; i++) {
     tenon_value out = {0};
     tenon_tensor *copy = NULL;
@@ -227,6 +227,5 @@ Test(device, without_fp64_a_rate_is_never_narrowed) {
 
 Test(device, a_large_copy_at_an_odd_offset_keeps_every_byte) {
   start();
-  tenon_tensor *x = random_tensor(TENON_UINT8, SHAPE((5 << 20) + 3), ANY_BITS);
-  AGREE("flatten", TENSOR(x));
+  PASSES("flatten uint8 shape=5242883 data=bits offset=1");
 }

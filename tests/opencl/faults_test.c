@@ -1,7 +1,7 @@
 /* Drivers that fail, or can do less than PoCL, played by the shim. */
 #include <dlfcn.h>
 
-#include "compare.h"
+#include "fixture.h"
 #include "shim.h"
 
 static shim_controls *shim;
@@ -89,9 +89,9 @@ Test(faults, a_command_that_fails_as_it_runs_is_reported_by_the_next_wait) {
 Test(faults, a_device_that_flushes_denormals_withdraws_float32_sums) {
   shim->no_denormals = true;
   start();
-  tenon_tensor *x = random_tensor(TENON_FLOAT32, SHAPE(50), SPECIALS), *x_grad = NULL;
+  tenon_tensor *x = upload(TENON_FLOAT32, SHAPE(50), (float[50]){0}), *x_grad = NULL;
   tenon_tensor *indices = upload(TENON_INT32, SHAPE(50), (int32_t[50]){0});
-  AGREE("cummax", TENSOR(x));
+  PASSES("cummax float32 shape=50 data=tiny");
   FAILS(tenon_cummax_grad(runtime, x, indices, x, 0, &x_grad, &on_device), TENON_UNSUPPORTED,
         "flushes denormals");
 }
@@ -99,5 +99,5 @@ Test(faults, a_device_that_flushes_denormals_withdraws_float32_sums) {
 Test(faults, a_kernels_own_group_limit_is_kept) {
   shim->kernel_group = 3;
   start_with((const char *[]){"TENON_OPENCL_STYLE", "gpu", NULL}, NULL);
-  AGREE("cummax", TENSOR(random_tensor(TENON_FLOAT32, SHAPE(5000), DRIFT)));
+  PASSES("cummax float32 shape=5000 data=rising");
 }

@@ -4,11 +4,16 @@
 #include <stdio.h>
 
 tenon_runtime *runtime;
-tenon_device *cpu, *device;
+tenon_device *device;
 tenon_options on_device;
 
 static tenon_tensor *kept[8192];
 static size_t kept_count;
+
+void case_failed(const char *label, const char *what) {
+  cr_assert_fail("%s: %s", label, what);
+  abort();
+}
 
 const char *test_library(const char *file) {
   static char path[PATH_MAX];
@@ -30,7 +35,6 @@ void start_with(const char *const *settings, const char *plugin) {
   }
   OK(tenon_runtime_create(config, &runtime));
   tenon_config_destroy(config);
-  OK(tenon_device_get(runtime, "cpu", &cpu));
   OK(tenon_device_get(runtime, "opencl", &device));
   on_device = (tenon_options){.struct_size = sizeof on_device, .device = device};
 }
@@ -54,7 +58,7 @@ void release_kept(void) {
   }
 }
 
-int64_t count_of(shape s) {
+static int64_t count_of(shape s) {
   int64_t count = 1;
   for (int32_t axis = 0; axis < s.rank; axis++) {
     count *= s.extents[axis];
@@ -66,12 +70,7 @@ tenon_tensor *upload(tenon_dtype dtype, shape s, const void *data) {
   tenon_tensor *storage = NULL, *tensor = NULL;
   OK(tenon_tensor_create(device, dtype, 1, (int64_t[]){count_of(s) + 1}, &storage));
   OK(tenon_tensor_view(storage, 1, s.rank, s.extents, NULL, &tensor));
-  /* Oclgrind loses track of a buffer that the host writes only in part. */
-  char *whole = calloc(1, tenon_tensor_bytes(storage));
-  cr_assert_not_null(whole);
-  memcpy(whole + tenon_dtype_size(dtype), data, tenon_tensor_bytes(tensor));
-  OK(tenon_tensor_write(storage, whole, tenon_tensor_bytes(storage)));
-  free(whole);
+  OK(tenon_tensor_write(tensor, data, tenon_tensor_bytes(tensor)));
   tenon_tensor_release(storage);
   return keep(tensor);
 }

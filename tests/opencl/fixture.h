@@ -1,10 +1,12 @@
-/* A runtime with the CPU and the first OpenCL device, in which nothing may fall back. */
+/* A runtime with the first OpenCL device, in which nothing may fall back. */
 #ifndef TESTS_OPENCL_FIXTURE_H
 #define TESTS_OPENCL_FIXTURE_H
 
 #include <criterion/criterion.h>
 #include <stdbool.h>
 #include <tenon/tenon.h>
+
+#include "tests/cpu/kit.h"
 
 #define OK(call) cr_assert_eq(call, TENON_OK, "%s: %s", #call, tenon_last_error())
 #define FAILS(call, status, text)                                                                  \
@@ -21,7 +23,7 @@ typedef struct shape {
 #define SHAPE(...) ((shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 
 extern tenon_runtime *runtime;
-extern tenon_device *cpu, *device;
+extern tenon_device *device;
 extern tenon_options on_device;
 
 /* `settings` is names and values in turn, then NULL. `plugin` names a test plugin, or is NULL. */
@@ -39,6 +41,13 @@ tenon_tensor *upload(tenon_dtype dtype, shape s, const void *data);
 /* The elements, for the caller to free. */
 void *download(tenon_tensor *tensor);
 void expect_elements(tenon_tensor *tensor, const void *expected);
-int64_t count_of(shape s);
+
+/* Runs one case of the kit on the device. */
+#define PASSES(text)                                                                               \
+  do {                                                                                             \
+    tally one = {runtime, "opencl"};                                                               \
+    check_case(&one, text);                                                                        \
+    cr_assert_eq(one.passed, 1);                                                                   \
+  } while (0)
 
 #endif

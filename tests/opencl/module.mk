@@ -4,10 +4,9 @@ opencl_objects = $(call objects,$(addprefix tests/opencl/,$(1)))
 OPENCL_HELPERS := $(TEST_PLUGIN_DIR)/opencl
 OPENCL_BACKENDS := $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_opencl.so
 
-$(eval $(call test_program,opencl-kernels,$(call opencl_objects,kernels_test compare fixture)))
 $(eval $(call test_program,opencl-large,$(call opencl_objects,large_test fixture)))
 $(eval $(call test_program,opencl-device,\
-  $(call opencl_objects,device_test faults_test compare fixture),-lOpenCL -ldl))
+  $(call opencl_objects,device_test faults_test fixture) $(KIT_RUNNER_OBJECTS),-lOpenCL -ldl))
 $(eval $(call shared_object,$(OPENCL_HELPERS)/libtenon_doubler.so,\
   $(call opencl_objects,doubler),-lOpenCL))
 $(eval $(call shared_object,$(OPENCL_HELPERS)/shim.so,$(call opencl_objects,shim),-ldl))
@@ -22,11 +21,12 @@ NEEDS_test += ocl-icd-opencl-dev:package
 NEEDS_ci += oclgrind:command=oclgrind
 
 ON_OPENCL = $(TEST_ENV) TENON_BACKEND=opencl TENON_FALLBACK=error
-OPENCL_KERNELS := $(TEST_DIR)/opencl-kernels
+# Takes a list of dtypes, or runs them all.
+OPENCL_SAMPLE := $(TEST_DIR)/digest 3 tests/opencl/long-cases.txt
 
-check-opencl: all $(TEST_DIR)/ops $(OPENCL_KERNELS) $(OPENCL_HELPERS)/mock_driver.so $(VENV_READY)
-	$(ON_OPENCL) TENON_TEST_DTYPES=float32 $(OPENCL_KERNELS)
-	$(ON_OPENCL) TENON_TEST_DTYPES=float32 TENON_OPENCL_STYLE=gpu $(OPENCL_KERNELS)
+check-opencl: all $(TEST_DIR)/ops $(TEST_DIR)/digest $(OPENCL_HELPERS)/mock_driver.so $(VENV_READY)
+	$(ON_OPENCL) $(OPENCL_SAMPLE)
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(OPENCL_SAMPLE) float32
 	$(ON_OPENCL) $(TEST_DIR)/ops
 	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/opencl
 
@@ -34,16 +34,15 @@ check-opencl-device: $(OPENCL_BACKENDS) $(BUILD)/lib/tenon/tenon-trial $(TEST_DI
   $(OPENCL_HELPERS)/libtenon_doubler.so $(OPENCL_HELPERS)/shim.so
 	$(TEST_ENV) $(TEST_DIR)/opencl-device
 
-check-opencl-styles: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops $(OPENCL_HELPERS)/shim.so
-	$(ON_OPENCL) $(OPENCL_KERNELS)
+check-opencl-styles: $(OPENCL_BACKENDS) $(TEST_DIR)/digest $(TEST_DIR)/ops $(OPENCL_HELPERS)/shim.so
 	$(ON_OPENCL) TENON_OPENCL_LIBRARY=$(abspath $(OPENCL_HELPERS))/shim.so SHIM_HAS_NO_CACHE=1 \
-	  $(OPENCL_KERNELS)
-	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(OPENCL_KERNELS)
+	  $(OPENCL_SAMPLE)
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(OPENCL_SAMPLE)
 	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/ops
 	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu TENON_OPENCL_GROUP=7 TENON_OPENCL_FP64=0 \
-	  TENON_TEST_DTYPES=float16,float64 $(OPENCL_KERNELS)
+	  DIGEST_ALLOWS_DECLINES=1 $(OPENCL_SAMPLE) float16,float64
 
-check-opencl-oclgrind: $(OPENCL_BACKENDS) $(OPENCL_KERNELS) $(TEST_DIR)/ops \
+check-opencl-oclgrind: $(OPENCL_BACKENDS) $(TEST_DIR)/digest $(TEST_DIR)/ops \
   $(OPENCL_HELPERS)/shim.so
 	$(TEST_ENV) tests/opencl/oclgrind.sh $(abspath $(BUILD))
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "../cases/cases.h"
+#include "../kit.h"
 
 extern tenon_runtime *runtime;
 

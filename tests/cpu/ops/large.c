@@ -4,17 +4,6 @@
 
 OP_SUITE(large);
 
-enum { ELEMENTS = 400000 };
-
-Test(large, stack_undoes_its_gradient) { run_family(runtime, 1, &stack_family, ELEMENTS, 1); }
-Test(large, scans_match_the_model) { run_family(runtime, 1, &scan_family, ELEMENTS, 2); }
-Test(large, scan_gradients_match_the_model) {
-  run_family(runtime, 1, &scan_grad_family, ELEMENTS, 2);
-}
-Test(large, pad3d_matches_the_model) { run_family(runtime, 1, &pad_family, ELEMENTS, 2); }
-Test(large, pad3d_grad_matches_the_model) { run_family(runtime, 1, &pad_grad_family, ELEMENTS, 2); }
-Test(large, sgd_matches_the_model) { run_family(runtime, 1, &sgd_family, ELEMENTS, 1); }
-
 Test(large, padding_only_the_front_of_wide_planes_is_right_in_every_mode) {
   enum { PLANE = 256 * 256 };
   static float x[4 * PLANE];
@@ -36,18 +25,6 @@ Test(large, padding_only_the_front_of_wide_planes_is_right_in_every_mode) {
     }
     cr_assert_eq(wrong, 0, "mode %d", mode);
   }
-}
-
-Test(large, the_replicate_gradient_gives_the_same_bits_twice) {
-  tenon_tensor *x = tensor_of(TENON_FLOAT32, INTS(2, 4, 30, 40, 50), VALUES(0));
-  tenon_tensor *grad = tensor_of(TENON_FLOAT32, INTS(2, 4, 48, 58, 68),
-                                 VALUES(0.1, -7.3, 1e4, 0.003, -1e4, 2.9, 1e-3));
-  tenon_tensor **results[] = {slot(), slot()};
-  for (int i = 0; i < 2; i++) {
-    OK(tenon_pad3d_grad(runtime, x, grad, INTS(9, 9, 9, 9, 9, 9).items, TENON_PAD_REPLICATE,
-                        TENON_NCDHW, results[i], NULL));
-  }
-  cr_assert_arr_eq(bytes_of(*results[0]), bytes_of(*results[1]), tenon_tensor_bytes(x));
 }
 
 Test(large, a_bad_index_is_an_error_at_the_seams_of_a_long_line) {

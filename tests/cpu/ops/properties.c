@@ -1,23 +1,7 @@
-/* Seeded cases of every dtype against a naive model, and the gradients against their ops. */
+/* The gradients against their ops. */
 #include "fixture.h"
 
 OP_SUITE(properties);
-
-static void run_small(const family *op) {
-  run_family(runtime, 0, op, 40, (op->variants + 3) / 4);
-  run_family(runtime, 3, op, 1500, (op->variants + 3) / 4 + 1);
-}
-
-Test(properties, flatten_keeps_every_bit) { run_small(&flatten_family); }
-Test(properties, full_writes_every_element) { run_small(&full_family); }
-Test(properties, stack_undoes_its_gradient) { run_small(&stack_family); }
-Test(properties, scans_match_the_model) { run_small(&scan_family); }
-Test(properties, scan_gradients_match_the_model) { run_small(&scan_grad_family); }
-Test(properties, pad3d_matches_the_model) { run_small(&pad_family); }
-Test(properties, pad3d_grad_matches_the_model) { run_small(&pad_grad_family); }
-Test(properties, embedding_and_its_gradient_match_the_model) { run_small(&embedding_family); }
-Test(properties, merging_matches_the_model) { run_small(&merge_family); }
-Test(properties, sgd_matches_the_model) { run_small(&sgd_family); }
 
 /* Sums of int64 wrap, so <op(x), g> equals <x, gradient(g)> exactly. */
 static tenon_tensor *noise(int32_t rank, const int64_t *shape) {
