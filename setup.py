@@ -59,6 +59,11 @@ def carry_libraries(native: Path) -> None:
     Each copy gets a name of its own. Under the system's name, it would stand in for the system's
     library in the whole process: Python's ctypes needs libffi too. The new name is as long as the
     old, so it can replace it in the files.
+
+    patchelf could do the renaming, though not the finding and copying. auditwheel does all three,
+    but on a finished wheel, and it runs patchelf. Either would make every `pip install` need a
+    program that comes with neither Python nor the compiler, and patchelf's makers do not publish
+    it for pip.
     """
     carried = native / "lib/tenon/libraries"
     carried.mkdir()
