@@ -6,10 +6,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "common/clock.h"
 #include "loader/log.h"
 
 typedef struct tn_trace {

@@ -1,6 +1,6 @@
 #include "device/transfer.h"
 
-#include "base/clock.h"
+#include "common/clock.h"
 #include "device/device.h"
 #include "device/trace.h"
 

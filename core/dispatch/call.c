@@ -1,7 +1,7 @@
 #include "dispatch/call.h"
 
-#include "base/clock.h"
 #include "base/structs.h"
+#include "common/clock.h"
 #include "dispatch/arguments.h"
 #include "dispatch/launch.h"
 #include "dispatch/outputs.h"

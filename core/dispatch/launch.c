@@ -1,6 +1,6 @@
 #include "dispatch/launch.h"
 
-#include "base/clock.h"
+#include "common/clock.h"
 #include "device/trace.h"
 #include "dispatch/arguments.h"
 #include "tensor/copy.h"
