@@ -1,8 +1,7 @@
 /* Usage: digest EVERY FILE [DTYPES]
  * Checks one in EVERY of the kit's small cases (0 for none), and the cases in FILE, on the selected
  * device. Prints a digest of the results, so that a machine and an emulator can be compared.
- * With DIGEST_LISTS_CASES set, it first prints each case. A declined case fails it, unless
- * DIGEST_ALLOWS_DECLINES is set. */
+ * A declined case fails it, unless DIGEST_ALLOWS_DECLINES is set. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +32,7 @@ int main(int argc, char **argv) {
     }
   }
   fprintf(stderr, "[digest] running on %s\n", tenon_device_describe(device)->detail);
-  tally all = {runtime, .dtypes = argv[3], .list = getenv("DIGEST_LISTS_CASES") ? stdout : NULL};
+  tally all = {runtime, .dtypes = argv[3]};
   const int every = (int)strtol(argv[1], NULL, 10);
   if (every > 0) {
     check_sample(&all, every);

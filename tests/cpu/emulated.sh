@@ -4,18 +4,14 @@
 # Runs a sample of the kit's cases on CPUs that this machine is not, and demands this machine's bits.
 set -eu
 build=$1
-# The kit's plans draw random numbers in an order that the compiler chooses, so all get one list.
-cases=$build/tests/emulated-cases.txt
-DIGEST_LISTS_CASES=1 "$build/tests/digest" 7 /dev/null >"$cases" 2>/dev/null
-expected=$(tail -n 1 "$cases")
-sed -i '$d' "$cases"
 log=$build/tests/emulated.log
+expected=$("$build/tests/digest" 7 /dev/null 2>"$log") || { cat "$log"; exit 1; }
 
 # Usage: check WHAT COMMAND...
 check() {
   what=$1
   shift
-  found=$("$@" 0 "$cases" 2>"$log") || { cat "$log"; exit 1; }
+  found=$("$@" 7 /dev/null 2>"$log") || { cat "$log"; exit 1; }
   grep -q 'running on baseline' "$log" || { echo "$what: not the baseline"; exit 1; }
   [ "$found" = "$expected" ] || { printf '%s differs:\n%s\n%s\n' "$what" "$found" "$expected"; exit 1; }
   echo "$what: same bits"

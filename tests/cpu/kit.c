@@ -53,9 +53,6 @@ static void check(tally *so_far, const tenon_op *op, kit_case test) {
     test.edge = KIT_EDGE_START;
   }
   const kit_case_line label = kit_case_format(&test);
-  if (so_far->list) {
-    fprintf(so_far->list, "%s\n", label.text);
-  }
   kit_call call;
   kit_binding binding;
   kit_verdict verdict = {0};

@@ -11,7 +11,6 @@ typedef struct {
   tenon_runtime *runtime;
   const char *device; /* NULL for the selected one */
   const char *dtypes; /* names between commas; NULL for all that the device has for each op */
-  FILE *list;         /* if not NULL, it gets each case's text, for check_file */
   int64_t passed, declined;
   uint64_t digest; /* of the float sums; every other result must have the reference's bits */
 } tally;

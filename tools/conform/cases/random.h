@@ -1,4 +1,5 @@
-/* Seeded random numbers (SplitMix64), the same on every machine. */
+/* Seeded random numbers (SplitMix64), the same on every machine. Never draw in two arguments of one
+ * call, or two items of one initialiser: the compiler chooses their order. */
 #ifndef TENON_KIT_RANDOM_H
 #define TENON_KIT_RANDOM_H
 

@@ -178,7 +178,8 @@ static void plan_large(kit_plan *plan) {
 static void plan_scan(kit_plan *plan) {
   kit_family(plan, "ranks");
   for (int32_t i = 0; i < 2 * (TENON_MAX_RANK + 1); i++) {
-    along(plan, kit_add_any(plan, i / 2, 1500), kit_below(&plan->random, i / 2));
+    const int64_t axis = kit_below(&plan->random, i / 2);
+    along(plan, kit_add_any(plan, i / 2, 1500), axis);
   }
   plan_reported(plan);
   kit_family(plan, "widths");
