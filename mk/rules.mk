@@ -6,7 +6,7 @@
 #   THREAD_CHECKS   those that also run under ThreadSanitizer, where Criterion cannot
 #   PEER_CHECKS     the targets of `make test-peers`
 #   CI_CHECKS       slower targets that only `make test-deep` runs
-#   NEEDS_group     PACKAGE:PROBE entries for scripts/needs.sh; the groups are build, demo, test, ci
+#   NEEDS_group     PACKAGE:PROBE entries for mk/scripts/needs.sh; groups: build, demo, test, ci
 #
 # and sets INCLUDES and EXTRA_CFLAGS on its own objects, which is what keeps dependencies one-way.
 
@@ -73,12 +73,11 @@ $(BUILD)/obj/%.o: %.cpp $(FLAGS_FILE)
 	@mkdir -p $(@D)
 	$(Q)$(CXX) $(BASE_CXXFLAGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c -o $@ $<
 
-# $(call tables,OBJECT,MACRO,SOURCES): gives the object EACH_TABLE(X), which is X(NAME) for each line
-# of the sources that starts with MACRO(NAME, so that no list of their tables is kept by hand.
-name_tables = sed -n 's/^$(2)(\([a-z0-9_]*\),.*/X(\1)/p' $(3)
+# $(call tables,OBJECT,MACRO,SOURCES): gives the object EACH_TABLE(X), which is X(NAME) for each
+# source NAME.c with a line that starts with the macro. Their folder changes when one is removed.
 define tables
-$(1): $(3)
-$(1): EXTRA_CFLAGS += '-DEACH_TABLE(X)=$(shell $(name_tables))'
+$(1): $(3) $(sort $(dir $(3)))
+$(1): EXTRA_CFLAGS += '-DEACH_TABLE(X)=$(patsubst %.c,X(%),$(notdir $(shell grep -lw '^$(2)' $(3))))'
 endef
 
 # $(call shared_object,PATH,OBJECTS,LIBRARIES): a library whose objects see only the ABI.
