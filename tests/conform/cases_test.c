@@ -113,7 +113,7 @@ static kit_plan plan_of(const char *op, tenon_dtype dtype, uint64_t seed) {
 Test(plans, every_case_reads_back_from_its_text_and_has_a_meaning) {
   for (int64_t i = 0; kit_op_at(i); i++) {
     const kit_plan plan = plan_of(kit_op_at(i)->name, TENON_FLOAT16, 0);
-    cr_assert_gt(plan.count, 80);
+    cr_assert_gt(plan.count, 80, "the plan of %s needs more than 80 cases", plan.op);
     for (int64_t j = 0; j < plan.count; j++) {
       kit_case test;
       kit_call call;

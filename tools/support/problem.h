@@ -1,4 +1,4 @@
-/* How the functions of support/ fail: they return false and say why in a `problem`. */
+/* How the functions of this folder fail: they return false and say why in a `problem`. */
 #ifndef TENON_SUPPORT_PROBLEM_H
 #define TENON_SUPPORT_PROBLEM_H
 
