@@ -60,6 +60,9 @@ enum { TENON_MERGE_X };
  * float64 for a real float `param`, complex128 for a complex one, and int64 for an integer one,
  * whose arithmetic wraps. */
 enum { TENON_SGD_PARAM, TENON_SGD_LEARNING_RATE, TENON_SGD_GRAD };
+
+/* add -> out. */
+enum { TENON_BINARY_X, TENON_BINARY_Y };
 /* `make generate` ends here. */
 // clang-format on
 

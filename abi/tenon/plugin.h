@@ -37,8 +37,18 @@ typedef struct tenon_context {
   void *user_data;    /* from the tenon_kernel or tenon_op_definition being called */
   char *message;      /* says why the call failed: write it with tenon_fail */
   uint64_t message_capacity;
+  /* 1.1. In a kernel or a copy on a stream: the number of that work. Read it with tenon_work. */
+  uint64_t work;
+  /* 1.1. In `supports`: what the shape function said of each output. */
+  const struct tenon_output_shape *const *output_shapes;
 } tenon_context;
-TENON_ASSERT_SIZE(tenon_context, 64);
+TENON_ASSERT_SIZE(tenon_context, 80);
+
+/* The numbers rise along a stream from 1, and all that one kernel queues shares one. 0 if the host
+ * does not number its work. */
+static inline uint64_t tenon_work(const tenon_context *ctx) {
+  return TENON_HAS(tenon_context, ctx, work) ? ctx->work : 0;
+}
 
 /* Gives the user a reason for a failure: `return tenon_fail(ctx, TENON_DEVICE_ERROR, "...")`. */
 __attribute__((format(printf, 3, 4))) static inline tenon_status
@@ -68,7 +78,7 @@ typedef struct tenon_view {
   uint32_t reserved;
   int64_t count;          /* of elements; may pass 2^31 */
   const int64_t *shape;   /* `rank` extents */
-  const int64_t *strides; /* in elements; row-major unless the kernel is TENON_LAYOUT_STRIDED */
+  const int64_t *strides; /* in elements; row-major unless the kernel's layout keeps them */
   tenon_memory memory;    /* of element [0, 0, ...]; meaningless if empty or shape-only */
 } tenon_view;
 TENON_ASSERT_SIZE(tenon_view, 56);
@@ -125,12 +135,43 @@ typedef struct tenon_driver {
   tenon_status (*record_event)(tenon_context *ctx, void **out_event);
   /* Holds back what is queued on ctx->stream from now on until the event completes. */
   tenon_status (*queue_event_wait)(tenon_context *ctx, void *event);
-  /* Blocks until the event completes. Alone among the slots, it may overlap any other call. */
+  /* Blocks until the event completes. It may overlap any other call, on any device. */
   tenon_status (*wait_event)(tenon_context *ctx, void *event);
   /* The event may still be pending, and streams may still be waiting for it. */
   void (*destroy_event)(tenon_context *ctx, void *event);
+
+  /* 1.1, for a driver with streams that holds work back to submit it in batches. Submits all that
+   * ctx->stream holds, and does not wait. The host calls it after `record_event` and every few
+   * works; `wait_stream` submits by itself. A host of ABI 1.0 never calls it. If it fails, the work
+   * stays queued. */
+  tenon_status (*flush)(tenon_context *ctx);
+  /* 1.1, with streams. Gives the tenon_work of the earliest work on ctx->stream that has failed
+   * since this slot last gave one, or 0. It never blocks, and knows of all work before a completed
+   * event or a `wait_stream`, which still reports the failure. The host trusts all earlier work,
+   * so for a failure that no number fits, give 1. */
+  uint64_t (*first_failure)(tenon_context *ctx);
+  /* 1.1, with events. Says whether the event has completed. It may wait for that, up to
+   * `nanoseconds`, or answer at once. Like `wait_event`, it may overlap any other call. */
+  tenon_status (*query_event)(tenon_context *ctx, void *event, int64_t nanoseconds,
+                              int32_t *out_done);
+  /* 1.1, with events. The device's time from one completed event to another that was recorded later
+   * on ctx->stream. Fail with TENON_UNSUPPORTED on a stream that keeps no time. */
+  tenon_status (*time_events)(tenon_context *ctx, void *from, void *to, int64_t *out_nanoseconds);
+
+  /* 1.1, both slots or neither. Pinned host memory, aligned to 16, which `copy_in` and `copy_out`
+   * move faster or without blocking. The host passes small uploads through it. */
+  tenon_status (*allocate_host)(tenon_context *ctx, uint64_t bytes, void **out_address);
+  void (*deallocate_host)(tenon_context *ctx, void *address, uint64_t bytes);
+  /* 1.1, between devices with TENON_DEVICE_THREAD_SAFE. Like `copy`, but `from` is on the backend's
+   * open device whose state is `from_device_state`, where no queued work writes it. After
+   * TENON_UNSUPPORTED, or without the slot, the bytes pass through the host. */
+  tenon_status (*copy_peer)(tenon_context *ctx, tenon_memory to, void *from_device_state,
+                            tenon_memory from, uint64_t bytes);
+  /* 1.1. In place of `open_device`: opens the device on a context of the SDK's own type, which the
+   * caller keeps owning. */
+  tenon_status (*adopt_device)(tenon_context *ctx, void *native);
 } tenon_driver;
-TENON_ASSERT_SIZE(tenon_driver, 152);
+TENON_ASSERT_SIZE(tenon_driver, 216);
 
 /* ---- Kernels ---- */
 
@@ -179,7 +220,8 @@ TENON_ASSERT_SIZE(tenon_arg, 32);
  *
  * Arguments arrive validated and outputs allocated. The host launches nothing if all outputs are
  * empty, but an input may be empty when an output is not. Inputs may overlap each other; an output
- * overlaps nothing, unless it is exactly the argument that its schema names as `in_place`.
+ * overlaps nothing, unless it is exactly the argument that its schema names as `in_place`, or
+ * exactly an operand of an elementwise op.
  *
  * Indices held in a tensor are the kernel's to check. One out of range is TENON_INVALID_ARGUMENT,
  * from the kernel or from the next `wait_stream`, and never a stray read or write. */
@@ -187,8 +229,16 @@ typedef tenon_status (*tenon_kernel_fn)(tenon_context *ctx, const tenon_arg *in,
                                         const tenon_arg *out);
 
 enum {
-  TENON_LAYOUT_ANY = 0,    /* the host makes every tensor contiguous first */
-  TENON_LAYOUT_STRIDED = 1 /* tensor and list inputs keep their strides; outputs are contiguous */
+  TENON_LAYOUT_ANY = 0,     /* the host makes every tensor contiguous first */
+  TENON_LAYOUT_STRIDED = 1, /* tensor and list inputs keep their strides; outputs are contiguous */
+  /* 1.1. Tensor outputs keep their strides too, and no two elements of one share memory.
+   *
+   * For an elementwise op, the outputs and the TENON_PARAM_BROADCAST tensors arrive in one shape,
+   * of rank 1 or more, that need not be the caller's: axes are ordered so that the first output is
+   * densest along the last, and merged where every operand allows it. A tensor has stride 0 where
+   * it broadcasts. A number arrives as a TENON_KIND_SCALAR of the key dtype; in the other layouts
+   * the host makes a tensor of it. */
+  TENON_LAYOUT_VIEWS = 2
 };
 
 enum {
@@ -199,10 +249,13 @@ enum {
 typedef struct tenon_kernel {
   uint32_t struct_size;
   uint32_t flags; /* TENON_KERNEL_* */
+  /* The plugin's own op of that name; else the built-in one, if the plugin's ABI version has it;
+   * else another plugin's. "tenon.NAME" always means the built-in op. */
   const char *op;
   const char *dtypes; /* a set of key dtypes, such as "int32,float32" or TENON_FLOATS */
   tenon_kernel_fn run;
-  /* Optional. Sees the device, shapes and attributes, never tensor memory. To decline the case,
+  /* Optional. Sees the device, shapes and attributes, never tensor memory: the arguments are as
+   * the shape function left them, before any broadcast. To decline the case,
    * which then falls back, fail with TENON_UNSUPPORTED and a reason. */
   tenon_status (*supports)(tenon_context *ctx, const tenon_arg *in);
   const char *backend; /* NULL for the plugin's own */
@@ -219,7 +272,8 @@ TENON_ASSERT_SIZE(tenon_kernel, 64);
 /* The rank of a tensor output whose shape depends on the data: see `allocate_output`. */
 #define TENON_RANK_UNKNOWN (-1)
 
-/* What a shape function says of one output. It arrives as rank 0, in the key dtype. */
+/* What a shape function says of one output. It arrives in the key dtype, as rank 0 or in
+ * the common shape of an elementwise op, which it keeps. */
 typedef struct tenon_output_shape {
   uint32_t struct_size;
   tenon_dtype dtype;

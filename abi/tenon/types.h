@@ -8,7 +8,8 @@
  *  - A struct without `struct_size` is a plain value, and its layout is final.
  *  - Fields named `reserved` are written as zero and never read.
  *  - Enumerations travel as int32_t and flags as uint32_t. Both may gain members.
- *  - Text is UTF-8 and ends with a NUL. */
+ *  - Text is UTF-8 and ends with a NUL.
+ *  - "1.1" marks what that minor version added. All of it is optional. */
 #ifndef TENON_TYPES_H
 #define TENON_TYPES_H
 
@@ -17,7 +18,7 @@
 
 /* Sides with equal major versions work together, whichever has the higher minor version. */
 #define TENON_ABI_MAJOR 1
-#define TENON_ABI_MINOR 0
+#define TENON_ABI_MINOR 1
 
 #define TENON_MAX_RANK 9
 
@@ -44,7 +45,13 @@ enum {
   TENON_UNSUPPORTED = 3,      /* a valid request that nothing here can run */
   TENON_OUT_OF_MEMORY = 4,    /* on the host or on a device */
   TENON_UNAVAILABLE = 5,      /* a plugin, driver or device would not start */
-  TENON_DEVICE_ERROR = 6      /* a driver or device failed while it worked */
+  TENON_DEVICE_ERROR = 6,     /* a driver or device failed while it worked */
+  /* 1.1. The device is gone for good. A plugin that says so promises that queued work will touch no
+   * more host memory and that every wait returns. The host then only frees and closes. */
+  TENON_DEVICE_LOST = 7,
+  /* 1.1, and only from the host: a wait was given up, and the work is still queued. */
+  TENON_NOT_READY = 8,  /* its time limit passed */
+  TENON_INTERRUPTED = 9 /* see tenon_config_set_interrupt */
 };
 
 /* ---- Dtypes ---- */
@@ -67,7 +74,11 @@ enum {
   TENON_COMPLEX128 = TENON_DTYPE(5, 128, 1),
   /* The core stores and moves these two, but converts no scalar to or from them. */
   TENON_FLOAT8_E4M3FN = TENON_DTYPE(10, 8, 1),
-  TENON_FLOAT8_E5M2 = TENON_DTYPE(12, 8, 1)
+  TENON_FLOAT8_E5M2 = TENON_DTYPE(12, 8, 1),
+  /* 1.1 */
+  TENON_UINT16 = TENON_DTYPE(1, 16, 1),
+  TENON_UINT32 = TENON_DTYPE(1, 32, 1),
+  TENON_UINT64 = TENON_DTYPE(1, 64, 1)
 };
 
 static inline uint32_t tenon_dtype_code(tenon_dtype dtype) { return dtype & 0xffU; }
@@ -86,6 +97,7 @@ static inline size_t tenon_dtype_size(tenon_dtype dtype) {
 #define TENON_COMPLEXES "complex64,complex128"
 #define TENON_NUMBERS TENON_INTEGERS "," TENON_FLOATS "," TENON_COMPLEXES
 #define TENON_BASIC_DTYPES "bool," TENON_NUMBERS
+#define TENON_WIDE_UNSIGNED "uint16,uint32,uint64" /* 1.1 */
 
 /* One element of `dtype`, stored from the first byte of `as`. */
 typedef struct tenon_scalar {
@@ -115,7 +127,10 @@ enum {
   TENON_DEVICE_HOST_MEMORY = 1 << 0,
   /* Calls for this device may overlap, unless they name one stream. Without the flag the host
    * makes one call at a time, so the SDK underneath needs no locks. */
-  TENON_DEVICE_THREAD_SAFE = 1 << 1
+  TENON_DEVICE_THREAD_SAFE = 1 << 1,
+  /* 1.1. Its memory comes out of the process's, so the process's limits bound the host's pool.
+   * TENON_DEVICE_HOST_MEMORY implies it. */
+  TENON_DEVICE_UNIFIED_MEMORY = 1 << 2
 };
 
 typedef struct tenon_device_info {
@@ -167,7 +182,14 @@ enum {
   TENON_PARAM_ADDED_LATER = 1 << 7,
   /* On an output with `in_place`: it holds that argument's bytes unchanged, so in place there is
    * nothing to launch. */
-  TENON_PARAM_SAME_BYTES = 1 << 8
+  TENON_PARAM_SAME_BYTES = 1 << 8,
+  /* 1.1. The tensors with this flag broadcast against each other as in NumPy, and make the op
+   * elementwise: each output has their common shape, and may be exactly any of them. A kernel sees
+   * them in that shape. */
+  TENON_PARAM_BROADCAST = 1 << 9,
+  /* 1.1, with TENON_PARAM_BROADCAST. The tensor has the key dtype, and the caller may pass a number
+   * in its place. If the key argument is a number, the first such tensor gives the key dtype. */
+  TENON_PARAM_OR_NUMBER = 1 << 10
 };
 
 typedef struct tenon_param {

@@ -20,10 +20,13 @@ static const struct {
     {TENON_COMPLEX128, "complex128"},
     {TENON_FLOAT8_E4M3FN, "float8_e4m3fn"},
     {TENON_FLOAT8_E5M2, "float8_e5m2"},
+    {TENON_UINT16, "uint16"},
+    {TENON_UINT32, "uint32"},
+    {TENON_UINT64, "uint64"},
 };
 
 int tn_dtype_index(tenon_dtype dtype) {
-#pragma GCC unroll 16
+#pragma GCC unroll 32
   for (int i = 0; i < TN_DTYPE_COUNT; i++) {
     if (dtypes[i].dtype == dtype) {
       return i;

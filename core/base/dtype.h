@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#define TN_DTYPE_COUNT 14
+#define TN_DTYPE_COUNT 17
 
 /* The place of the dtype in tables and bit masks, or -1. */
 int tn_dtype_index(tenon_dtype dtype);

@@ -1,5 +1,6 @@
 #include "base/value.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <math.h>
 
@@ -81,15 +82,24 @@ static bool read_imaginary(tn_word word, double *out_number) {
   return tn_word_is(after(rest, taken), "j");
 }
 
+static bool parse_uint64(tn_word word, uint64_t *out_number) {
+  errno = 0;
+  *out_number = strtoull(word.chars, NULL, 10);
+  return is_integer_text(word) && word.chars[0] != '-' && !errno;
+}
+
 static tenon_status parse_scalar(const char *text, tenon_scalar *out_scalar) {
   const tn_word word = unwrapped(tn_word_of(text), '(', ')');
   int64_t integer;
+  uint64_t large;
   double real = 0;
   double imaginary;
   if (tn_word_is(word, "true") || tn_word_is(word, "false")) {
     *out_scalar = tenon_scalar_int(tn_word_is(word, "true"));
   } else if (tn_parse_int(word, &integer) && (integer || word.chars[0] != '-')) {
     *out_scalar = tenon_scalar_int(integer);
+  } else if (parse_uint64(word, &large)) {
+    *out_scalar = (tenon_scalar){TENON_UINT64, .as.int64 = (int64_t)large};
   } else if (tn_parse_real(word, &real)) {
     /* An integer just below int64's range must not round into it. */
     const bool rounded_in = real == -0x1p63 && is_integer_text(word);

@@ -54,8 +54,8 @@ static tenon_status find_backend(const tenon_runtime *runtime, tn_word name,
 
 /* A failed start is not remembered: its cause may pass. */
 static tenon_status start(tn_plugin *backend) {
-  if (tn_backend_is_lost(backend)) {
-    return tn_backend_lost(backend);
+  if (tn_backend_is_inherited(backend)) {
+    return tn_backend_refuse_child(backend);
   }
   if (backend->device_count) {
     return TENON_OK;
@@ -84,7 +84,8 @@ tenon_status tn_backend_describe(tn_plugin *backend, int32_t index, tenon_device
   info->struct_size = sizeof *info;
   info->name[sizeof info->name - 1] = '\0';
   info->detail[sizeof info->detail - 1] = '\0';
-  return status ? tn_fail(tn_known_failure(status), "%s", tn_context_reason(&context)) : TENON_OK;
+  return status ? tn_fail(tn_known_failure(&context, status), "%s", tn_context_reason(&context))
+                : TENON_OK;
 }
 
 /* What to do with a backend once its driver is up. Each field that is set asks for something. */
@@ -93,6 +94,7 @@ typedef struct request {
   int32_t *count;
   tenon_device_info *info;
   tenon_device **device;
+  void *native; /* the context to open it on */
 } request;
 
 static tenon_device *find_open(const tn_plugin *backend, int64_t index) {
@@ -117,11 +119,15 @@ static tenon_status serve_started(tn_plugin *backend, const request *asked) {
         backends_text(backend->runtime, backend).chars);
   }
   tenon_device *device = find_open(backend, asked->index);
+  if (device && asked->native) {
+    return tn_invalid("%s is open already, but a context can be adopted only before its first use",
+                      device->name);
+  }
   tenon_status status = TENON_OK;
   if (asked->device && device) {
     *asked->device = device;
   } else if (asked->device) {
-    status = tn_device_open(backend, (int32_t)asked->index, asked->device);
+    status = tn_device_open(backend, (int32_t)asked->index, asked->native, asked->device);
   } else if (asked->info && device) {
     *asked->info = device->info;
   } else if (asked->info) {
@@ -134,7 +140,7 @@ static tenon_status serve(tenon_runtime *runtime, tn_word name, const request *a
   tn_plugin *backend;
   TN_TRY(find_backend(runtime, name, &backend));
   tenon_device *open = asked->device ? find_open(backend, asked->index) : NULL;
-  if (open && !tn_device_is_lost(open)) {
+  if (open && !asked->native && !tn_device_is_inherited(open)) {
     *asked->device = open;
     return TENON_OK;
   }
@@ -168,9 +174,9 @@ tenon_status tenon_backend_describe_device(tenon_runtime *runtime, const char *b
   return TENON_OK;
 }
 
-static tenon_status open_named(tenon_runtime *runtime, const char *text,
+static tenon_status open_named(tenon_runtime *runtime, const char *text, void *native,
                                tenon_device **out_device) {
-  request asked = {.device = out_device};
+  request asked = {.device = out_device, .native = native};
   const char *rest = text;
   tn_word name;
   tn_next_word(&rest, ':', &name);
@@ -187,7 +193,7 @@ static tenon_status open_cached(tenon_runtime *runtime, _Atomic(tenon_device *) 
   tenon_device *device = *cache;
   if (!device) {
     tenon_device *opened;
-    TN_TRY(open_named(runtime, name, &opened));
+    TN_TRY(open_named(runtime, name, NULL, &opened));
     if (atomic_compare_exchange_strong(cache, &device, opened)) {
       device = opened;
     }
@@ -215,5 +221,15 @@ bool tn_cpu_is_selected(const tenon_runtime *runtime) {
 tenon_status tenon_device_get(tenon_runtime *runtime, const char *name, tenon_device **out_device) {
   TN_REQUIRE(runtime);
   TN_REQUIRE(out_device);
-  return name ? open_named(runtime, name, out_device) : tn_selected_device(runtime, out_device);
+  return name ? open_named(runtime, name, NULL, out_device)
+              : tn_selected_device(runtime, out_device);
+}
+
+tenon_status tenon_device_adopt(tenon_runtime *runtime, const char *name, void *native,
+                                tenon_device **out_device) {
+  TN_REQUIRE(runtime);
+  TN_REQUIRE(name);
+  TN_REQUIRE(native);
+  TN_REQUIRE(out_device);
+  return open_named(runtime, name, native, out_device);
 }

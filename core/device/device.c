@@ -1,6 +1,8 @@
 #include "device/device.h"
 
 #include "device/backend.h"
+#include "device/stream.h"
+#include "loader/log.h"
 #include "loader/registry.h"
 
 tenon_status tn_host_withdraw(tenon_context *ctx, const char *op, const char *dtypes,
@@ -13,11 +15,12 @@ tenon_status tn_host_withdraw(tenon_context *ctx, const char *op, const char *dt
   if (!reason) {
     return tn_context_relay(ctx, tn_no_memory());
   }
+  const tenon_op *meant = op ? tn_op_meant_by(device->backend, op) : NULL;
   tn_text unknown = {""};
   const uint32_t mask = dtypes ? tn_dtype_mask(dtypes, &unknown) : ~0U;
   for (size_t i = 0; i < device->runtime->op_count * TN_DTYPE_COUNT; i++) {
-    const char *name = device->runtime->ops[i / TN_DTYPE_COUNT]->schema.name;
-    if (!(mask >> i % TN_DTYPE_COUNT & 1) || (op && !tn_word_is(tn_word_of(op), name))) {
+    if (!(mask >> i % TN_DTYPE_COUNT & 1) ||
+        (op && device->runtime->ops[i / TN_DTYPE_COUNT] != meant)) {
       continue;
     }
     tn_slot *slot = &device->slots[i];
@@ -37,7 +40,7 @@ static tenon_status prepare(tenon_device *device) {
   snprintf(device->name, sizeof device->name, "%s:%d", backend->finding.name, device->index);
   device->is_cpu = device->index == 0 && tn_word_is(tn_word_of(backend->finding.name), TN_CPU_NAME);
   device->asynchronous = device->driver->create_stream != NULL;
-  device->direct = !device->asynchronous && (device->info.flags & TENON_DEVICE_THREAD_SAFE);
+  device->is_thread_safe = device->info.flags & TENON_DEVICE_THREAD_SAFE;
   if (device->is_cpu &&
       (device->asynchronous || !(device->info.flags & TENON_DEVICE_HOST_MEMORY))) {
     return tn_fail(TENON_UNAVAILABLE,
@@ -51,6 +54,7 @@ static tenon_status prepare(tenon_device *device) {
   }
   memcpy(device->slots, backend->slots, bytes);
   tn_mutex_init(&device->lock);
+  tn_stream_init(&device->stream, device);
   tn_pool_init(device);
   return TENON_OK;
 }
@@ -62,30 +66,39 @@ static void close_in_driver(tenon_device *device) {
   }
 }
 
-static tenon_status open_in_driver(tenon_device *device) {
-  tn_context context;
-  if (device->driver->open_device) {
+static tenon_status open_in_driver(tenon_device *device, void *native) {
+  const tenon_driver *driver = device->driver;
+  if (native && !driver->adopt_device) {
+    return tn_fail(TENON_UNSUPPORTED, "%s cannot adopt a context", device->name);
+  }
+  if (native || driver->open_device) {
+    tn_context context;
     tenon_context *ctx = tn_driver_context(&context, &device->stream);
     context.opening = device;
-    TN_TRY(tn_driver_result(&context, device->driver->open_device(ctx)));
+    TN_TRY(tn_driver_result(&context,
+                            native ? driver->adopt_device(ctx, native) : driver->open_device(ctx)));
     device->state = ctx->device_state;
   }
-  if (device->asynchronous) {
-    void *handle = NULL;
-    const tenon_status status = tn_driver_result(
-        &context,
-        device->driver->create_stream(tn_driver_context(&context, &device->stream), NULL, &handle));
-    if (status != TENON_OK) {
-      close_in_driver(device);
-      return status;
-    }
-    device->stream.handle = handle;
+  const tenon_status status = tn_stream_open(&device->stream, NULL);
+  if (status != TENON_OK) {
+    close_in_driver(device);
   }
-  device->stream.open = true;
-  return TENON_OK;
+  return status;
 }
 
-tenon_status tn_device_open(tn_plugin *backend, int32_t index, tenon_device **out_device) {
+static void destroy(tenon_device *device) {
+  tn_lists_lock();
+  for (tenon_stream *stream = &device->stream; stream; stream = stream->next) {
+    tn_memory_untrack(&stream->history);
+  }
+  tn_lists_unlock();
+  tn_failure_release(device->lost);
+  tn_arena_free(&device->arena);
+  free(device);
+}
+
+tenon_status tn_device_open(tn_plugin *backend, int32_t index, void *native,
+                            tenon_device **out_device) {
   tenon_device *device = calloc(1, sizeof *device);
   if (!device) {
     return tn_no_memory();
@@ -95,14 +108,12 @@ tenon_status tn_device_open(tn_plugin *backend, int32_t index, tenon_device **ou
   device->driver = &backend->driver;
   device->index = index;
   device->generation = tn_fork_generation();
-  device->stream.device = device;
   tenon_status status = prepare(device);
   if (status == TENON_OK) {
-    status = open_in_driver(device);
+    status = open_in_driver(device, native);
   }
   if (status != TENON_OK) {
-    tn_arena_free(&device->arena);
-    free(device);
+    destroy(device);
     return status;
   }
   tn_lists_lock();
@@ -115,12 +126,38 @@ tenon_status tn_device_open(tn_plugin *backend, int32_t index, tenon_device **ou
 
 void tn_device_close(tenon_device *device) {
   tenon_device_trim(device);
-  if (!tn_device_is_lost(device)) {
+  if (!tn_device_is_inherited(device)) {
     tn_stream_close(&device->stream);
     close_in_driver(device);
   }
-  tn_arena_free(&device->arena);
-  free(device);
+  destroy(device);
+}
+
+tenon_status tn_device_refuse(const tenon_device *device) {
+  return tn_device_is_inherited(device)
+             ? tn_backend_refuse_child(device->backend)
+             : tn_fail(TENON_DEVICE_LOST, "%s is lost, and all that it held: %s", device->name,
+                       device->lost->message);
+}
+
+tenon_status tn_driver_failure(tn_context *context, tenon_status status) {
+  status = tn_known_failure(context, status);
+  if (status == TENON_DEVICE_LOST) {
+    tn_failure *failure = tn_failure_create(status, tn_context_reason(context));
+    tn_failure *none = NULL;
+    if (!atomic_compare_exchange_strong(&context->device->lost, &none, failure)) {
+      tn_failure_release(failure);
+    }
+  }
+  return status;
+}
+
+void tn_driver_warn(tn_context *context, tenon_status status, const char *what) {
+  if (tn_driver_failure(context, status) != TENON_DEVICE_LOST) {
+    tn_text text = {""};
+    tn_text_add(&text, "%s: %s: %s", context->device->name, what, tn_context_reason(context));
+    tn_log(context->runtime, TENON_LOG_WARNING, text.chars);
+  }
 }
 
 const char *tenon_device_name(const tenon_device *device) { return device ? device->name : ""; }
@@ -133,14 +170,21 @@ const tenon_device_info *tenon_device_describe(const tenon_device *device) {
   return device ? &device->info : NULL;
 }
 
+const void *tn_stream_extension(tenon_stream *stream, const char *name) {
+  const tenon_driver *driver = stream->device->driver;
+  tn_context context;
+  return name && driver->get_extension
+             ? driver->get_extension(tn_driver_context(&context, stream), name)
+             : NULL;
+}
+
 const void *tenon_device_extension(tenon_device *device, const char *name) {
-  if (!device || !name || !device->driver->get_extension || tn_device_enter(device) != TENON_OK) {
+  if (!device || tn_device_is_inherited(device)) {
     return NULL;
   }
-  tn_context context;
-  const void *table =
-      device->driver->get_extension(tn_driver_context(&context, &device->stream), name);
-  tn_device_leave(device);
+  tn_stream_enter(&device->stream);
+  const void *table = tn_stream_extension(&device->stream, name);
+  tn_stream_leave(&device->stream);
   return table;
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -32,6 +33,18 @@ static int claim(const char *path) {
   return fd;
 }
 
+/* Sets errno when it fails. It stays within the limit on file sizes, to pass which raises a signal.
+ */
+static bool write_whole(int fd, const char *text, ssize_t length, off_t at) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)(at + length) > limit.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
+  errno = ENOSPC; /* what a short write means */
+  return pwrite(fd, text, (size_t)length, at) == length;
+}
+
 tenon_status tn_trace_open(tenon_runtime *runtime, const char *path) {
   tn_trace *trace = tn_arena_take(&runtime->config.arena, sizeof *trace);
   if (!trace) {
@@ -49,8 +62,7 @@ tenon_status tn_trace_open(tenon_runtime *runtime, const char *path) {
       "[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"tenon\"}}%s",
       getpid(), closing);
   const ssize_t length = (ssize_t)strlen(start.chars);
-  if (fd < 0 || pwrite(fd, start.chars, (size_t)length, 0) != length ||
-      ftruncate(fd, length) != 0) {
+  if (fd < 0 || !write_whole(fd, start.chars, length, 0) || ftruncate(fd, length) != 0) {
     char text[256];
     const char *reason = strerror_r(errno, text, sizeof text);
     if (fd >= 0) {
@@ -71,7 +83,7 @@ void tn_trace_close(tenon_runtime *runtime) {
   }
 }
 
-enum { MOST_DETAILS = 8, LONGEST_DETAIL = 400 };
+enum { MOST_DETAILS = 12, LONGEST_DETAIL = 400, TIMES_WIDTH = 96 };
 
 /* Keeps only printable ASCII, so that any plugin's bytes make valid JSON. */
 static char *put_string(char *at, const char *text) {
@@ -86,42 +98,62 @@ static char *put_string(char *at, const char *text) {
   return at;
 }
 
-void tn_trace_event(tenon_runtime *runtime, const char *category, const char *name, int64_t start,
-                    const char *const *details) {
+/* Spaces fill it to `width`, which leaves room for later times. */
+static char *put_times(char *at, const tn_trace *trace, tn_trace_times times, int width) {
+  const long long began = times.start > trace->origin ? times.start - trace->origin : 0;
+  const long long lasted = times.end > times.start ? times.end - times.start : 0;
+  char text[TIMES_WIDTH + 1];
+  snprintf(text, sizeof text, "\"tid\":%d,\"ts\":%lld.%03lld,\"dur\":%lld.%03lld,\"args\":{%s",
+           times.track, began / 1000, began % 1000, lasted / 1000, lasted % 1000,
+           times.only_queued ? "\"timed\":\"queueing\"," : "");
+  return at + snprintf(at, TIMES_WIDTH + 1, "%-*s", width, text);
+}
+
+void tn_trace_retime(tenon_runtime *runtime, int64_t place, tn_trace_times times) {
+  char text[TIMES_WIDTH + 1];
+  if (place >= 0 && runtime->trace->generation == tn_fork_generation()) {
+    put_times(text, runtime->trace, times, TIMES_WIDTH);
+    write_whole(runtime->trace->fd, text, TIMES_WIDTH, (off_t)place);
+  }
+}
+
+int64_t tn_trace_event(tenon_runtime *runtime, const char *category, const char *name,
+                       tn_trace_times times, const char *const *details) {
   tn_trace *trace = runtime->trace;
   if (trace->generation != tn_fork_generation()) {
-    return;
+    return -1;
   }
-  const long long began = start - trace->origin;
-  const long long lasted = tn_nanoseconds() - start;
-  char event[512 + MOST_DETAILS * (2 * LONGEST_DETAIL + 64)];
-  char *at =
-      event + snprintf(event, 512,
-                       ",\n{\"ph\":\"X\",\"cat\":\"%s\",\"name\":\"%s\",\"pid\":%d,\"tid\":%d,"
-                       "\"ts\":%lld.%03lld,\"dur\":%lld.%03lld,\"args\":{",
-                       category, name, getpid(), gettid(), began / 1000, began % 1000,
-                       lasted / 1000, lasted % 1000);
-  for (int i = 0; details[i] && i < 2 * MOST_DETAILS; i++) {
+  char event[512 + MOST_DETAILS * (2 * LONGEST_DETAIL + 4)];
+  const int head =
+      snprintf(event, 256, ",\n{\"ph\":\"X\",\"cat\":\"%s\",\"name\":\"%s\",\"pid\":%d,", category,
+               name, getpid());
+  char *at = put_times(event + head, trace, times, times.only_queued ? TIMES_WIDTH : 0);
+  for (int i = 0; i < MOST_DETAILS && details[i]; i++) {
     if (i) {
       *at++ = i % 2 ? ':' : ',';
     }
     at = put_string(at, details[i]);
   }
-  at = stpcpy(stpcpy(at, "}}"), closing);
+  const ssize_t length = stpcpy(stpcpy(at, "}}"), closing) - event;
 
-  bool just_failed = false;
+  int error = 0;
   tn_lists_lock();
-  if (trace->end >= 0) {
-    const ssize_t length = at - event;
+  const off_t start = trace->end;
+  if (start >= 0) {
     const off_t tail = (off_t)strlen(closing);
-    just_failed = pwrite(trace->fd, event, (size_t)length, trace->end) != length;
-    if (just_failed && pwrite(trace->fd, closing, (size_t)tail, trace->end) == tail) {
+    error = write_whole(trace->fd, event, length, trace->end) ? 0 : errno;
+    if (error && write_whole(trace->fd, closing, tail, trace->end)) {
       (void)!ftruncate(trace->fd, trace->end + tail);
     }
-    trace->end = just_failed ? -1 : trace->end + length - tail;
+    trace->end = error ? -1 : trace->end + length - tail;
   }
   tn_lists_unlock();
-  if (just_failed) {
-    tn_log(runtime, TENON_LOG_WARNING, "TENON_TRACE: the file cannot grow, so tracing stops here");
+  if (error) {
+    char reason[256];
+    tn_text text = {""};
+    tn_text_add(&text, "TENON_TRACE: the file cannot grow, so tracing stops here: %s",
+                strerror_r(error, reason, sizeof reason));
+    tn_log(runtime, TENON_LOG_WARNING, text.chars);
   }
+  return start < 0 || error ? -1 : start + head;
 }

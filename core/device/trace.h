@@ -8,9 +8,19 @@
 
 tenon_status tn_trace_open(tenon_runtime *runtime, const char *path);
 void tn_trace_close(tenon_runtime *runtime);
-/* Records something that began at `start` and ends now. `details` holds names and values in turn,
- * then NULL. */
-void tn_trace_event(tenon_runtime *runtime, const char *category, const char *name, int64_t start,
-                    const char *const *details);
+
+typedef struct tn_trace_times {
+  int64_t start; /* both as tn_nanoseconds gives them */
+  int64_t end;
+  int track;
+  bool only_queued; /* the times are those of queueing the work, not of running it */
+} tn_trace_times;
+
+/* `details` holds names and values in turn, then NULL. It returns the place of the times in the
+ * file, or -1. */
+int64_t tn_trace_event(tenon_runtime *runtime, const char *category, const char *name,
+                       tn_trace_times times, const char *const *details);
+/* Replaces times that were `only_queued`. */
+void tn_trace_retime(tenon_runtime *runtime, int64_t place, tn_trace_times times);
 
 #endif

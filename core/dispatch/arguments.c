@@ -3,6 +3,7 @@
 #include "base/scalar.h"
 #include "base/value.h"
 #include "device/backend.h"
+#include "dispatch/broadcast.h"
 #include "tensor/copy.h"
 #include "tensor/indices.h"
 #include "tensor/selected_rows.h"
@@ -139,6 +140,11 @@ static tenon_status bind(tn_call *call, int32_t index, const tenon_value *value)
   tenon_arg *arg = &call->in[index];
   arg->kind = param->spec.kind;
   arg->reserved = 0;
+  if ((param->spec.flags & TENON_PARAM_OR_NUMBER) &&
+      (value->kind == TENON_KIND_SCALAR || value->kind == TENON_KIND_INT)) {
+    arg->kind = TENON_KIND_SCALAR;
+  }
+  call->input_of[index] = NULL;
   if (value->kind != arg->kind &&
       !(value->kind == TENON_KIND_INT && (arg->kind == TENON_KIND_SCALAR || param->choices))) {
     if (value->kind != TENON_KIND_NONE) {
@@ -202,6 +208,7 @@ static tenon_dtype dtype_of(const tenon_arg *arg) {
   case TENON_KIND_TENSOR: return arg->as.tensor->dtype;
   case TENON_KIND_TENSOR_LIST: return arg->as.list.items[0]->dtype;
   case TENON_KIND_SELECTED_ROWS: return arg->as.rows->value->dtype;
+  case TENON_KIND_SCALAR: return arg->as.scalar.dtype;
   default: return arg->as.dtype;
   }
 }
@@ -223,10 +230,11 @@ tenon_status tn_bind_arguments(tn_call *call, const tenon_value *values, size_t 
       call->arguments_needed = i + 1;
     }
   }
-  call->key = dtype_of(&call->in[op->key_argument]);
+  const int32_t key_argument = op->is_elementwise ? tn_key_operand(call) : op->key_argument;
+  call->key = dtype_of(&call->in[key_argument]);
   call->key_index = tn_dtype_index(call->key);
   if (!(op->dtypes >> call->key_index & 1)) {
-    const tenon_param *key = &op->arguments[op->key_argument].spec;
+    const tenon_param *key = &op->arguments[key_argument].spec;
     return tn_invalid("%s %s %s, but the op has a meaning only for %s", key->name,
                       key->kind == TENON_KIND_DTYPE ? "is" : "has dtype",
                       tenon_dtype_name(call->key), tn_dtype_mask_text(op->dtypes).chars);
@@ -238,7 +246,7 @@ tenon_status tn_bind_arguments(tn_call *call, const tenon_value *values, size_t 
       TN_TRY(tn_scalar_cast(spec->name, *scalar, call->key, scalar));
     }
   }
-  return TENON_OK;
+  return op->is_elementwise ? tn_check_operands(call, key_argument) : TENON_OK;
 }
 
 tenon_status tn_check_call_indices(tn_call *call) {

@@ -3,6 +3,7 @@
 #include "base/structs.h"
 #include "common/clock.h"
 #include "dispatch/arguments.h"
+#include "dispatch/describe.h"
 #include "dispatch/launch.h"
 #include "dispatch/outputs.h"
 #include "dispatch/overlap.h"
@@ -18,15 +19,16 @@ static tenon_status run(tn_call *call, const tenon_value *arguments, size_t argu
   TN_TRY(tn_launch(call));
   TN_TRY(tn_deliver_outputs(call));
   if (start) {
-    tn_call_trace(call, "fallback", start);
+    tn_trace_fallback(call, start);
   }
   return TENON_OK;
 }
 
 static void release_operands(const tn_operands *list) {
   for (const tn_operand *operand = list->first; operand; operand = operand->next) {
-    if (operand->own) {
+    if (operand->own || operand->made) {
       tenon_tensor_release(operand->own);
+      tenon_tensor_release(operand->made);
     }
   }
 }

@@ -2,7 +2,9 @@
  *
  *   arguments.c  binds and checks the arguments
  *   outputs.c    infers the outputs' shapes, binds them, and hands them back at the end
+ *   overlap.c    finds the outputs that share memory with something
  *   placement.c  chooses the device and the kernel
+ *   broadcast.c  lines up the operands of an elementwise op
  *   launch.c     brings the tensors to that device, and runs the kernel
  *
  * It lives on the caller's stack. A call with few tensors, all in place, touches no heap or lock.
@@ -21,7 +23,8 @@ typedef struct tn_operand {
   tenon_tensor *given;           /* the caller's; NULL for a new output */
   tenon_tensor *own;             /* the call's: a new output, or a temporary copy for `given` */
   bool needs_copy;               /* even if `given` is plain on the device */
-  bool is_in_place;
+  tenon_tensor *made; /* `given`, if the call made that: a view in place, or a number's tensor */
+  struct tn_operand *same_as;      /* the input that an output in place is */
   const tenon_output_shape *shape; /* of an output */
 } tn_operand;
 
@@ -48,6 +51,7 @@ typedef struct tn_call {
   tn_operand *input_of[TENON_MAX_ARGUMENTS]; /* set for tensor arguments only */
   tn_operand *output_of[TENON_MAX_OUTPUTS];  /* the first of each output's operands */
   tn_scratch *scratch;
+  tn_work work;
   bool beyond_cpu; /* some given tensor is on another device */
 
   tenon_device *device;     /* where new outputs end up */

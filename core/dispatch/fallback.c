@@ -22,9 +22,9 @@ tenon_status tn_fallback_set_policy(tenon_runtime *runtime, const char *text) {
   return tn_invalid("TENON_FALLBACK is '%.100s', but it must be warn, silent or error", text);
 }
 
-static bool lists(const char *text, const char *name) {
+static bool lists(const char *text, const tenon_op *op) {
   for (tn_word word; tn_next_word(&text, ',', &word);) {
-    if (tn_word_is(word, name)) {
+    if (tn_op_named(op->runtime, word) == op) {
       return true;
     }
   }
@@ -40,7 +40,7 @@ tenon_status tn_fallback_set_denied(tenon_runtime *runtime, const char *text) {
     }
   }
   for (size_t i = 0; i < runtime->op_count; i++) {
-    runtime->ops[i]->denied = lists(text, runtime->ops[i]->schema.name);
+    runtime->ops[i]->denied = lists(text, runtime->ops[i]);
   }
   return TENON_OK;
 }

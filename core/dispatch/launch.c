@@ -1,14 +1,16 @@
 #include "dispatch/launch.h"
 
 #include "common/clock.h"
-#include "device/trace.h"
 #include "dispatch/arguments.h"
+#include "dispatch/broadcast.h"
+#include "dispatch/describe.h"
+#include "dispatch/overlap.h"
 #include "tensor/copy.h"
 
 static tenon_status stage_input(tn_call *call, tn_operand *input) {
   const tenon_tensor *given = input->given;
   tenon_device *device = call->run_stream->device;
-  const bool takes_strides = call->kernel->spec.layout == TENON_LAYOUT_STRIDED &&
+  const bool takes_strides = call->kernel->spec.layout != TENON_LAYOUT_ANY &&
                              input->param->spec.kind != TENON_KIND_SELECTED_ROWS;
   if (given->device == device && given->aligned && (given->dense || takes_strides) &&
       !input->needs_copy) {
@@ -22,7 +24,10 @@ static tenon_status stage_input(tn_call *call, tn_operand *input) {
 /* Two wraps of one buffer may split its address differently between handle and offset, but a kernel
  * knows that it is in place by their being equal. */
 static tenon_status share_memory(tn_call *call, const tn_operand *output) {
-  const tn_operand *input = call->input_of[output->param->in_place];
+  const tn_operand *input = output->same_as;
+  if ((*input->view_place)->memory.handle == output->given->view.memory.handle) {
+    return TENON_OK;
+  }
   tenon_view *view = tn_arena_take(&call->arena, sizeof *view);
   if (!view) {
     return tn_no_memory();
@@ -36,77 +41,83 @@ static tenon_status share_memory(tn_call *call, const tn_operand *output) {
 static tenon_status stage_output(tn_call *call, tn_operand *output) {
   const tenon_output_shape *shape = output->shape;
   tenon_device *device = call->run_stream->device;
-  if (output->given && (!call->kernel || tn_is_plain_on(output->given, device))) {
-    const bool shares =
-        call->kernel && output->is_in_place && !call->input_of[output->param->in_place]->own;
-    *output->view_place = &output->given->view;
-    return shares ? share_memory(call, output) : TENON_OK;
+  const tenon_tensor *given = output->given;
+  if (given && (!call->kernel || tn_is_plain_on(given, device) ||
+                (call->kernel->spec.layout == TENON_LAYOUT_VIEWS && given->device == device &&
+                 given->aligned && tn_can_write_through(call, output)))) {
+    *output->view_place = &given->view;
+    return call->kernel && output->same_as && !output->same_as->own ? share_memory(call, output)
+                                                                    : TENON_OK;
   }
   if (shape->rank != TENON_RANK_UNKNOWN) {
-    TN_TRY(tenon_tensor_create(device, shape->dtype, shape->rank, shape->shape, &output->own));
+    TN_TRY(
+        tn_tensor_create(call->run_stream, shape->dtype, shape->rank, shape->shape, &output->own));
     *output->view_place = &output->own->view;
   }
   return TENON_OK;
 }
 
-/* Before the kernel, and again if the stream was drained on the way. The second time, a failure
- * that the drain found must stay on the outputs. */
-static tenon_status mark_uses(tn_call *call, bool again) {
-  tenon_stream *stream = call->run_stream;
+/* The inputs come first, so a use that is refused has its input's place among those on the device.
+ */
+static tenon_status list_uses(tn_call *call) {
+  tn_use *uses =
+      tn_arena_take(&call->arena, (call->inputs.count + call->outputs.count) * sizeof *uses);
+  if (!uses) {
+    return tn_no_memory();
+  }
+  size_t count = 0;
   for (const tn_operand *input = call->inputs.first; input; input = input->next) {
     if (tn_operand_is_on_device(input)) {
-      const tenon_status status = tn_stream_use(stream, tn_operand_tensor(input)->storage, TN_READ);
-      if (status != TENON_OK) {
-        return tn_fail(status, "%s: %s", tn_operand_name(input).chars, tenon_last_error());
-      }
+      uses[count++] = tn_read_of(tn_operand_tensor(input));
     }
   }
   for (const tn_operand *output = call->outputs.first; output; output = output->next) {
-    const tenon_tensor *tensor = tn_operand_tensor(output);
-    if (tensor) {
-      const bool whole = !again && !output->is_in_place;
-      TN_TRY(
-          tn_stream_use(stream, tensor->storage, whole ? tn_write_access(tensor) : TN_WRITE_PART));
+    if (tn_operand_tensor(output)) {
+      uses[count++] = tn_write_of(tn_operand_tensor(output));
     }
   }
-  for (const tn_scratch *scratch = call->scratch; scratch; scratch = scratch->next) {
-    TN_TRY(tn_stream_use(stream, scratch->storage, TN_WRITE_PART));
-  }
+  /* Of a plugin's op, the core cannot tell whether it reads indices. */
+  call->work = (tn_work){call->run_stream, uses, count,
+                         .reads_indices = call->op->indices.limit || call->op->plugin,
+                         .will_wait = call->kernel->spec.flags & TENON_KERNEL_WAITS};
   return TENON_OK;
 }
 
-static tenon_status run_kernel(tn_call *call) {
-  tenon_stream *stream = call->run_stream;
-  const tn_kernel *kernel = call->kernel;
-  const bool asynchronous = stream->device->asynchronous;
-  const uint64_t waits = asynchronous ? stream->waits : 0;
-  if (asynchronous) {
-    TN_TRY(mark_uses(call, false));
+static tenon_status begin(tn_call *call) {
+  if (call->run_stream->device->asynchronous) {
+    TN_TRY(list_uses(call));
+  } else {
+    call->work.stream = call->run_stream;
+    call->work.use_count = 0;
+    call->work.holds_host = false;
   }
-  const int64_t start = call->op->runtime->trace ? tn_nanoseconds() : 0;
-  tenon_context *ctx = tn_stream_context(&call->context, stream, kernel->plugin);
+  const tenon_status status = tn_work_begin(&call->work);
+  size_t place = 0;
+  for (const tn_operand *input = call->inputs.first;
+       status && call->work.refused < call->work.use_count && input; input = input->next) {
+    if (tn_operand_is_on_device(input) && place++ == call->work.refused) {
+      return tn_fail(status, "%s: %s", tn_operand_name(input).chars, tenon_last_error());
+    }
+  }
+  return status;
+}
+
+static tenon_status run_kernel(tn_call *call) {
+  const tn_kernel *kernel = call->kernel;
+  TN_TRY(begin(call));
+  const tn_timer timer = tn_timer_start(call->run_stream);
+  tenon_context *ctx = tn_stream_context(&call->context, call->run_stream, kernel->plugin);
   ctx->user_data = kernel->spec.user_data;
   call->context.arena = &call->arena;
   call->context.launching = call;
-  tenon_status status = kernel->spec.run(ctx, call->in, call->out);
-  if (asynchronous && stream->waits != waits) {
-    /* A failure after the first drain belongs to no epoch of the outputs, so the call takes it. */
-    const tenon_status marked =
-        stream->unreported ? tn_stream_report(stream) : mark_uses(call, true);
-    if (marked != TENON_OK) {
-      tn_stream_drain(stream);
-      if (status == TENON_OK) {
-        return marked;
-      }
-    }
-  }
-  if (start && status == TENON_OK) {
-    tn_stream_drain(stream);
-    tn_call_trace(call, "kernel", start);
+  const tenon_status status = kernel->spec.run(ctx, call->in, call->out);
+  if (timer.start) {
+    tn_trace_kernel(call, timer, status);
   }
   /* Only `supports` may decline. Past it, the outputs may be half written. */
-  return tn_driver_result(&call->context,
-                          status == TENON_UNSUPPORTED ? TENON_DEVICE_ERROR : status);
+  return tn_work_end(
+      &call->work,
+      tn_driver_result(&call->context, status == TENON_UNSUPPORTED ? TENON_DEVICE_ERROR : status));
 }
 
 tenon_status tn_launch(tn_call *call) {
@@ -116,6 +127,11 @@ tenon_status tn_launch(tn_call *call) {
   if (rule->limit && (!call->kernel ||
                       (!device->is_cpu && call->input_of[rule->argument]->given->device->is_cpu))) {
     TN_TRY(tn_check_call_indices(call));
+  }
+  const bool elementwise = call->kernel && call->op->is_elementwise;
+  const bool merges = elementwise && call->kernel->spec.layout == TENON_LAYOUT_VIEWS;
+  if (elementwise && !merges) {
+    TN_TRY(tn_expand_operands(call));
   }
   for (tn_operand *input = call->inputs.first; call->kernel && input; input = input->next) {
     if (tn_operand_is_on_device(input)) {
@@ -128,10 +144,10 @@ tenon_status tn_launch(tn_call *call) {
   if (!call->kernel) {
     return TENON_OK;
   }
-  TN_TRY(tn_device_enter(device));
-  const tenon_status status = run_kernel(call);
-  tn_device_leave(device);
-  TN_TRY(status);
+  if (merges) {
+    TN_TRY(tn_merge_axes(call));
+  }
+  TN_TRY(run_kernel(call));
   for (const tn_operand *output = call->outputs.first; output; output = output->next) {
     if (!tn_operand_tensor(output)) {
       return tn_fail(TENON_DEVICE_ERROR, "%s: the kernel never called allocate_output for %s",
@@ -146,11 +162,11 @@ tenon_status tn_call_scratch(tn_call *call, uint64_t bytes, tenon_memory *out_me
   if (!scratch) {
     return tn_no_memory();
   }
-  TN_TRY(tn_storage_create(call->run_stream->device, bytes, &scratch->storage));
+  TN_TRY(tn_storage_create(call->run_stream, bytes, &scratch->storage));
   scratch->next = call->scratch;
   call->scratch = scratch;
   *out_memory = (tenon_memory){scratch->storage->handle, 0};
-  return tn_stream_use(call->run_stream, scratch->storage, TN_WRITE_ALL);
+  return tn_work_add_output(&call->work, &scratch->storage->memory);
 }
 
 tenon_status tn_call_allocate_output(tn_call *call, int32_t index, int32_t rank,
@@ -162,42 +178,7 @@ tenon_status tn_call_allocate_output(tn_call *call, int32_t index, int32_t rank,
                       "has not been allocated",
                       index);
   }
-  TN_TRY(tenon_tensor_create(call->run_stream->device, output->shape->dtype, rank, shape,
-                             &output->own));
+  TN_TRY(tn_tensor_create(call->run_stream, output->shape->dtype, rank, shape, &output->own));
   *out_view = &output->own->view;
-  return tn_stream_use(call->run_stream, output->own->storage, TN_WRITE_ALL);
-}
-
-static tn_text shapes_text(const tn_operands *list) {
-  tn_text text = {""};
-  int shown = 0;
-  for (const tn_operand *operand = list->first; operand && shown < 8; operand = operand->next) {
-    const tenon_tensor *tensor = tn_operand_tensor(operand);
-    if (tensor && operand->param->spec.name[0]) {
-      tn_text_add(&text, "%s%s %s", shown++ ? ", " : "", tn_operand_name(operand).chars,
-                  tn_view_text(&tensor->view).chars);
-    }
-  }
-  if (list->count > 8) {
-    tn_text_add(&text, ", ... (%zu in all)", list->count);
-  }
-  return text;
-}
-
-void tn_call_trace(const tn_call *call, const char *category, int64_t start) {
-  const bool whole_fallback = strcmp(category, "fallback") == 0;
-  const tn_text inputs = shapes_text(&call->inputs);
-  const tn_text outputs = shapes_text(&call->outputs);
-  const char *const details[] = {"device",
-                                 (whole_fallback ? call->stream : call->run_stream)->device->name,
-                                 "dtype",
-                                 tenon_dtype_name(call->key),
-                                 "inputs",
-                                 inputs.chars,
-                                 "outputs",
-                                 outputs.chars,
-                                 whole_fallback ? "reason" : NULL,
-                                 call->fallback_reason,
-                                 NULL};
-  tn_trace_event(call->op->runtime, category, call->op->schema.name, start, details);
+  return tn_work_add_output(&call->work, &output->own->storage->memory);
 }

@@ -8,6 +8,5 @@ tenon_status tn_launch(tn_call *call);
 tenon_status tn_call_scratch(tn_call *call, uint64_t bytes, tenon_memory *out_memory);
 tenon_status tn_call_allocate_output(tn_call *call, int32_t index, int32_t rank,
                                      const int64_t *shape, const tenon_view **out_view);
-void tn_call_trace(const tn_call *call, const char *category, int64_t start);
 
 #endif

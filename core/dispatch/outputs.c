@@ -2,6 +2,7 @@
 
 #include "base/value.h"
 #include "dispatch/arguments.h"
+#include "dispatch/broadcast.h"
 #include "tensor/copy.h"
 #include "tensor/selected_rows.h"
 
@@ -12,12 +13,16 @@ static tenon_status infer(tn_call *call) {
     call->shapes[i] = (tenon_output_shape){
         .struct_size = sizeof call->shapes[i], .dtype = call->key, .shape = call->extents[i]};
     shapes[i] = &call->shapes[i];
+    if (op->is_elementwise) {
+      TN_TRY(tn_broadcast_shape(call, shapes[i]));
+    }
   }
   tenon_context *ctx = tn_context_init(&call->context, op->runtime, op->plugin);
   ctx->user_data = op->user_data;
   call->context.arena = &call->arena;
   const tenon_status status = op->infer(ctx, call->in, shapes);
-  return status ? tn_fail(tn_known_failure(status), "%s", tn_context_reason(&call->context))
+  return status ? tn_fail(tn_known_failure(&call->context, status), "%s",
+                          tn_context_reason(&call->context))
                 : TENON_OK;
 }
 
@@ -53,6 +58,10 @@ static tenon_status add_output(tn_call *call, int32_t index, int64_t position,
 static tenon_status bind_in_place(tn_call *call, int32_t index, int64_t count) {
   const tn_param *param = &call->op->outputs[index];
   const tenon_output_shape *shape = &call->shapes[index];
+  if (!call->input_of[param->in_place]) {
+    return tn_invalid("%s cannot be in place: %s is a number", param->spec.name,
+                      param->spec.in_place);
+  }
   tenon_tensor *base = call->input_of[param->in_place]->given;
   tenon_tensor *view;
   if (matches(base, shape)) {
@@ -63,26 +72,18 @@ static tenon_status bind_in_place(tn_call *call, int32_t index, int64_t count) {
     return tn_invalid("%s cannot be in place: %s must be contiguous, with its dtype and size",
                       param->spec.name, param->spec.in_place);
   }
-  /* An input that is never shown to the kernel holds the view, so that it is released with the
-   * call. */
-  static const tn_param holder = {.spec = {.name = "", .flags = TENON_PARAM_SHAPE_ONLY}};
-  const tenon_view **view_place = &call->out[index].as.tensor;
-  tn_operand *keeper;
+  /* If nothing will be written, even a read-only view will do. */
+  const bool same_bytes = param->spec.flags & TENON_PARAM_SAME_BYTES;
   const tenon_status status =
-      tn_operand_add(call, &call->inputs, &holder, -1, view_place, view, &keeper);
-  if (status != TENON_OK) {
+      add_output(call, index, -1, &call->out[index].as.tensor, same_bytes ? NULL : view);
+  tn_operand *output = call->output_of[index];
+  if (!output) {
     tenon_tensor_release(view);
     return status;
   }
-  keeper->own = view;
-  if (param->spec.flags & TENON_PARAM_SAME_BYTES) {
-    /* Nothing will be written, so even a read-only view will do. */
-    TN_TRY(add_output(call, index, -1, view_place, NULL));
-    call->output_of[index]->given = view;
-    call->output_of[index]->is_in_place = true;
-    return TENON_OK;
-  }
-  return add_output(call, index, -1, view_place, view);
+  output->given = output->made = view;
+  output->same_as = same_bytes ? call->input_of[param->in_place] : NULL;
+  return status;
 }
 
 static tenon_status bind_list(tn_call *call, int32_t index) {

@@ -27,15 +27,29 @@ static tenon_status refuse(const tn_operand *output, const tn_operand *other) {
                     allowed ? " or be exactly " : "", allowed ? allowed : "");
 }
 
+static bool is_same_view(const tenon_tensor *a, const tenon_tensor *b) {
+  return a->span.low == b->span.low && a->span.high == b->span.high &&
+         tn_has_shape(&a->view, b->view.rank, b->shape) &&
+         memcmp(a->strides, b->strides, (size_t)a->view.rank * sizeof *a->strides) == 0;
+}
+
+/* Whether the output may be this input, if the two are the same elements. */
+static bool may_replace(const tn_call *call, const tn_operand *output, const tn_operand *input) {
+  const int32_t allowed = output->param->in_place;
+  return (input->param->spec.flags & TENON_PARAM_BROADCAST) ||
+         (allowed >= 0 && call->input_of[allowed] == input);
+}
+
 static tenon_status check_pair(const tn_call *call, tn_operand *output, tn_operand *input) {
   const tenon_tensor *written = output->given;
   const tenon_tensor *read = input->given;
-  const int32_t allowed = output->param->in_place;
-  if (!read->dense) {
+  const bool broadcasts = input->param->spec.flags & TENON_PARAM_BROADCAST;
+  if (read->dense && may_replace(call, output, input) &&
+      (broadcasts ? is_same_view(written, read)
+                  : written->span.low == read->span.low && written->span.high == read->span.high)) {
+    output->same_as = input;
+  } else if (!read->dense || broadcasts) {
     input->needs_copy = true;
-  } else if (allowed >= 0 && call->input_of[allowed] == input &&
-             written->span.low == read->span.low && written->span.high == read->span.high) {
-    output->is_in_place = true;
   } else {
     return refuse(output, input);
   }
@@ -86,4 +100,42 @@ tenon_status tn_check_overlaps(tn_call *call) {
     }
   }
   return TENON_OK;
+}
+
+static bool overlaps_itself(const tenon_view *view) {
+  int axes[TENON_MAX_RANK];
+  const int count = tn_sort_axes(view, axes);
+  int64_t reach = 0;
+  for (int i = 0; i < count; i++) {
+    if (llabs(view->strides[axes[i]]) <= reach) {
+      return true;
+    }
+    reach += llabs(view->strides[axes[i]]) * (view->shape[axes[i]] - 1);
+  }
+  return false;
+}
+
+bool tn_can_write_through(const tn_call *call, tn_operand *output) {
+  const tenon_tensor *written = output->given;
+  if (output->param->spec.kind != TENON_KIND_TENSOR || overlaps_itself(&written->view)) {
+    return false;
+  }
+  for (const tn_operand *other = call->outputs.first; other; other = other->next) {
+    if (other != output && other->given && tn_tensors_overlap(other->given, written)) {
+      return false;
+    }
+  }
+  tn_operand *same = NULL;
+  for (tn_operand *input = call->inputs.first; input; input = input->next) {
+    if (input->own || (input->param->spec.flags & TENON_PARAM_SHAPE_ONLY) ||
+        !tn_tensors_overlap(input->given, written)) {
+      continue;
+    }
+    if (!may_replace(call, output, input) || !is_same_view(input->given, written)) {
+      return false;
+    }
+    same = input;
+  }
+  output->same_as = same;
+  return true;
 }

@@ -7,5 +7,8 @@
 #include "dispatch/call.h"
 
 tenon_status tn_check_overlaps(tn_call *call);
+/* For a supplied output that is strided, once the inputs are on the device: whether a kernel that
+ * takes strides can write it as it is. */
+bool tn_can_write_through(const tn_call *call, tn_operand *output);
 
 #endif

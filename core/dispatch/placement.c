@@ -51,13 +51,13 @@ tenon_status tn_choose_device(tn_call *call) {
   call->device = device;
   call->stream = stream ? stream : &device->stream;
   call->run_stream = call->stream;
-  return tn_device_is_lost(device) ? tn_backend_lost(device->backend) : TENON_OK;
+  return tn_device_check(device);
 }
 
 static bool needs_writing(const tn_operand *output) {
   if (output->given) {
     return output->given->view.count &&
-           !(output->is_in_place && (output->param->spec.flags & TENON_PARAM_SAME_BYTES));
+           !(output->same_as && (output->param->spec.flags & TENON_PARAM_SAME_BYTES));
   }
   for (int32_t axis = 0; axis < output->shape->rank; axis++) {
     if (output->shape->shape[axis] == 0) {
@@ -67,12 +67,13 @@ static bool needs_writing(const tn_operand *output) {
   return true;
 }
 
-static bool has_strided_input(const tn_call *call) {
-  const tn_operand *input = call->inputs.first;
-  while (input && (input->given->dense || !tn_operand_is_on_device(input))) {
-    input = input->next;
+static bool has_strided(const tn_operands *list) {
+  const tn_operand *operand = list->first;
+  while (operand &&
+         (!operand->given || operand->given->dense || !tn_operand_is_on_device(operand))) {
+    operand = operand->next;
   }
-  return input != NULL;
+  return operand != NULL;
 }
 
 /* Why a device will not run the call. */
@@ -101,12 +102,17 @@ static tenon_status offer(tn_call *call, const tn_kernel *kernel, tenon_stream *
   }
   tenon_status status = TENON_OK;
   if (kernel->spec.supports) {
-    TN_TRY(tn_device_enter(device));
+    const tenon_output_shape *shapes[TENON_MAX_OUTPUTS];
+    for (int32_t i = 0; i < call->op->schema.output_count; i++) {
+      shapes[i] = &call->shapes[i];
+    }
+    tn_stream_enter(stream);
     tenon_context *ctx = tn_stream_context(&call->context, stream, kernel->plugin);
     ctx->user_data = kernel->spec.user_data;
+    ctx->output_shapes = shapes;
     call->context.arena = &call->arena;
     status = kernel->spec.supports(ctx, call->in);
-    tn_device_leave(device);
+    tn_stream_leave(stream);
   }
   if (status == TENON_UNSUPPORTED) {
     return refuse(why, TN_DECLINED, "%s declined: %s", device->name,
@@ -123,15 +129,21 @@ static tenon_status look_up(tn_call *call, tenon_stream *stream, bool denied, re
     return refuse(why, TN_DENIED, "TENON_DENY_KERNELS keeps it off %s", device->name);
   }
   const tn_slot *slot = &device->slots[tn_slot_index(call->op, call->key_index)];
-  if (!slot->by_layout[0] && !slot->by_layout[1]) {
+  const bool takes_strides =
+      slot->by_layout[TENON_LAYOUT_STRIDED] || slot->by_layout[TENON_LAYOUT_VIEWS];
+  if (!slot->by_layout[TENON_LAYOUT_ANY] && !takes_strides) {
     return slot->withdrawn ? refuse(why, TN_WITHDRAWN, "%s withdrew its kernel: %s", device->name,
                                     slot->withdrawn)
                            : refuse(why, TN_NO_KERNEL, "%s has no kernel for it", device->name);
   }
-  const int first = slot->by_layout[TENON_LAYOUT_STRIDED] && has_strided_input(call);
-  for (int i = 0; i < 2 && !call->kernel; i++) {
-    if (slot->by_layout[first ^ i]) {
-      TN_TRY(offer(call, slot->by_layout[first ^ i], stream, why));
+  /* A later layout saves more copies, and an earlier one may be the faster on plain tensors. */
+  const bool latest_first =
+      takes_strides &&
+      (call->op->is_elementwise || has_strided(&call->inputs) || has_strided(&call->outputs));
+  for (int i = 0; i < TN_LAYOUT_COUNT && !call->kernel; i++) {
+    const tn_kernel *kernel = slot->by_layout[latest_first ? TN_LAYOUT_COUNT - 1 - i : i];
+    if (kernel) {
+      TN_TRY(offer(call, kernel, stream, why));
     }
   }
   return TENON_OK;

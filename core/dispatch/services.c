@@ -41,13 +41,13 @@ static tenon_status scratch(tenon_context *ctx, uint64_t bytes, tenon_memory *ou
 
 static tenon_status copy(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes) {
   IN_KERNEL("copy")
-  return tn_context_relay(ctx, tn_stream_copy(call->run_stream, to, from, bytes));
+  return tn_context_relay(ctx, tn_copy_on_device(&call->work, to, from, bytes));
 }
 
 static tenon_status write_bytes(tenon_context *ctx, tenon_memory to, const void *from,
                                 uint64_t bytes) {
   IN_KERNEL("write")
-  return tn_context_relay(ctx, tn_stream_write(call->run_stream, to, from, bytes, bytes));
+  return tn_context_relay(ctx, tn_write_now(&call->work, to, from, bytes));
 }
 
 static tenon_status read_bytes(tenon_context *ctx, void *to, tenon_memory from, uint64_t bytes) {
@@ -56,7 +56,7 @@ static tenon_status read_bytes(tenon_context *ctx, void *to, tenon_memory from, 
     return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
                       "read waits for the device, so the kernel must have TENON_KERNEL_WAITS");
   }
-  return tn_context_relay(ctx, tn_stream_read(call->run_stream, to, from, bytes));
+  return tn_context_relay(ctx, tn_read_now(&call->work, to, from, bytes));
 }
 
 static tenon_status allocate_output(tenon_context *ctx, int32_t index, int32_t rank,
@@ -66,7 +66,9 @@ static tenon_status allocate_output(tenon_context *ctx, int32_t index, int32_t r
 }
 
 static const void *get_extension(tenon_context *ctx, const char *name) {
-  return tenon_device_extension(((tn_context *)ctx)->device, name);
+  const tn_context *context = (tn_context *)ctx;
+  return context->stream ? tn_stream_extension(context->stream, name)
+                         : tenon_device_extension(context->device, name);
 }
 
 const tenon_host tn_host = {

@@ -66,7 +66,8 @@ tenon_status tenon_runtime_wait(tenon_runtime *runtime) {
   tn_text message = {""};
   for (tenon_device *device = runtime->open_devices; device; device = device->next) {
     /* What the parent queued before a fork is not the child's to wait for. */
-    const tenon_status status = tn_device_is_lost(device) ? TENON_OK : tenon_device_wait(device);
+    const tenon_status status =
+        tn_device_is_inherited(device) ? TENON_OK : tenon_device_wait(device);
     if (status != TENON_OK) {
       tn_text_add(&message, "%s%s", first ? "; and " : "", tenon_last_error());
       first = first ? first : status;

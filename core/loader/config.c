@@ -72,6 +72,14 @@ void tenon_config_set_log(tenon_config *config, tenon_log_fn log, void *user_dat
   }
 }
 
+void tenon_config_set_interrupt(tenon_config *config, int (*interrupt)(void *user_data),
+                                void *user_data) {
+  if (config) {
+    config->interrupt = interrupt;
+    config->interrupt_data = user_data;
+  }
+}
+
 static tenon_status put_all(tn_arena *arena, tn_entry **list, const tn_entry *entry) {
   for (; entry; entry = entry->next) {
     TN_TRY(put(arena, list, entry->name, entry->value));
@@ -81,6 +89,7 @@ static tenon_status put_all(tn_arena *arena, tn_entry **list, const tn_entry *en
 
 tenon_status tn_config_copy(tenon_config *to, const tenon_config *from) {
   tenon_config_set_log(to, from->log, from->log_data);
+  tenon_config_set_interrupt(to, from->interrupt, from->interrupt_data);
   TN_TRY(put_all(&to->arena, &to->settings, from->settings));
   TN_TRY(put_all(&to->arena, &to->plugins, from->plugins));
   return put_all(&to->arena, &to->search_paths, from->search_paths);

@@ -18,6 +18,8 @@ struct tenon_config {
   tn_entry *search_paths;
   tenon_log_fn log;
   void *log_data;
+  int (*interrupt)(void *user_data);
+  void *interrupt_data;
 };
 
 tenon_status tn_config_copy(tenon_config *to, const tenon_config *from);

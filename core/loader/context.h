@@ -15,6 +15,7 @@ typedef struct tn_context {
   struct tn_call *launching;  /* in a kernel */
   tenon_device *device;
   const char *device_name;
+  tenon_stream *stream;
   char message[TN_MESSAGE_BYTES];
 } tn_context;
 
@@ -33,6 +34,7 @@ static inline tenon_context *tn_context_init(tn_context *context, tenon_runtime 
   context->launching = NULL;
   context->device = NULL;
   context->device_name = NULL;
+  context->stream = NULL;
   context->message[0] = '\0';
   return &context->shown;
 }
@@ -42,9 +44,11 @@ const char *tn_context_reason(tn_context *context);
 /* Gives a service's failure, if it is one, to the plugin that called it. */
 tenon_status tn_context_relay(tenon_context *ctx, tenon_status status);
 
-/* A plugin's failure as a status that this release defines. */
-static inline tenon_status tn_known_failure(tenon_status status) {
-  return status > TENON_OK && status <= TENON_DEVICE_ERROR ? status : TENON_DEVICE_ERROR;
+/* A plugin's failure as a status that its version of the ABI defines. */
+static inline tenon_status tn_known_failure(const tn_context *context, tenon_status status) {
+  const bool knows_lost = context->plugin && context->plugin->finding.abi_minor > 0;
+  const tenon_status last = knows_lost ? TENON_DEVICE_LOST : TENON_DEVICE_ERROR;
+  return status > TENON_OK && status <= last ? status : TENON_DEVICE_ERROR;
 }
 
 #endif

@@ -19,7 +19,7 @@ static started_driver **find_started(const tn_plugin *backend) {
   return place;
 }
 
-bool tn_backend_is_lost(const tn_plugin *backend) {
+bool tn_backend_is_inherited(const tn_plugin *backend) {
   tn_lists_lock();
   const started_driver *driver = *find_started(backend);
   const bool lost = driver && driver->generation != tn_fork_generation();
@@ -41,7 +41,7 @@ bool tn_backend_note_start(const tn_plugin *backend) {
   return noted;
 }
 
-tenon_status tn_backend_lost(const tn_plugin *backend) {
+tenon_status tn_backend_refuse_child(const tn_plugin *backend) {
   return tn_fail(TENON_UNAVAILABLE,
                  "backend %s was started before this process forked, and its driver cannot serve "
                  "the child; start it only after the fork, or spawn the child",

@@ -31,7 +31,7 @@ static tenon_status record_kernel(tn_plugin *plugin, const tenon_kernel *given) 
     return tn_invalid("the kernel for '%.100s' names no backend, and the plugin has no driver",
                       spec->op);
   }
-  if (spec->layout != TENON_LAYOUT_ANY && spec->layout != TENON_LAYOUT_STRIDED) {
+  if (spec->layout < 0 || spec->layout >= TN_LAYOUT_COUNT) {
     return tn_finding_note(plugin, "skipped a kernel for '%.100s': layout %d is unknown", spec->op,
                            spec->layout);
   }
@@ -123,6 +123,14 @@ static const char *driver_fault(const tenon_driver *driver) {
   }
   if (events != 0 && (events != 4 || !streams)) {
     return "has event slots, but needs all four of them, and streams";
+  }
+  if ((!streams && (driver->flush || driver->first_failure)) ||
+      (!events && (driver->query_event || driver->time_events))) {
+    return "has flush or first_failure without streams, or query_event or time_events without "
+           "events";
+  }
+  if (!driver->allocate_host != !driver->deallocate_host) {
+    return "has one of allocate_host and deallocate_host, but needs both or neither";
   }
   return NULL;
 }
@@ -240,7 +248,7 @@ tenon_status tn_plugin_load(tn_plugin *plugin) {
 }
 
 void tn_plugin_unload(tn_plugin *plugin) {
-  if (plugin->needs_unload && plugin->descriptor.unload && !tn_backend_is_lost(plugin)) {
+  if (plugin->needs_unload && plugin->descriptor.unload && !tn_backend_is_inherited(plugin)) {
     tn_context context;
     plugin->descriptor.unload(tn_context_init(&context, plugin->runtime, plugin));
   }

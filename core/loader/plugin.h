@@ -14,9 +14,11 @@ typedef struct tn_kernel {
   uint32_t dtypes;
 } tn_kernel;
 
+enum { TN_LAYOUT_COUNT = TENON_LAYOUT_VIEWS + 1 };
+
 /* What a backend has for one op and dtype. */
 typedef struct tn_slot {
-  const tn_kernel *by_layout[2];
+  const tn_kernel *by_layout[TN_LAYOUT_COUNT];
   const char *withdrawn; /* why a device gave its kernels up */
 } tn_slot;
 

@@ -2,18 +2,76 @@
 
 #include "base/error.h"
 
-tenon_op *tn_op_named(const tenon_runtime *runtime, tn_word name) {
-  for (size_t i = 0; i < runtime->op_count; i++) {
-    if (tn_word_is(name, runtime->ops[i]->schema.name)) {
+#define BUILTIN_PREFIX "tenon."
+enum { PREFIX_LENGTH = sizeof BUILTIN_PREFIX - 1 };
+
+static tn_word without_prefix(tn_word name) {
+  const bool has_prefix = name.length > PREFIX_LENGTH &&
+                          tn_word_is((tn_word){name.chars, PREFIX_LENGTH}, BUILTIN_PREFIX);
+  return has_prefix ? (tn_word){name.chars + PREFIX_LENGTH, name.length - PREFIX_LENGTH} : name;
+}
+
+static tenon_op *builtin_named(const tenon_runtime *runtime, tn_word name) {
+  name = without_prefix(name);
+  for (size_t i = 0; i < runtime->op_count && !runtime->ops[i]->plugin; i++) {
+    if (tn_word_is(name, runtime->ops[i]->bare_name)) {
       return runtime->ops[i];
     }
   }
   return NULL;
 }
 
+tenon_op *tn_op_named(const tenon_runtime *runtime, tn_word name) {
+  for (size_t i = 0; i < runtime->op_count; i++) {
+    if (tn_word_is(name, runtime->ops[i]->schema.name)) {
+      return runtime->ops[i];
+    }
+  }
+  return builtin_named(runtime, name);
+}
+
+static const tenon_op *own_op_named(const tn_plugin *plugin, tn_word name) {
+  const tenon_op *op = plugin->ops;
+  while (op && !tn_word_is(name, op->schema.name)) {
+    op = op->next;
+  }
+  return op;
+}
+
+const tenon_op *tn_op_meant_by(const tn_plugin *plugin, const char *text) {
+  const tn_word name = tn_word_of(text);
+  const tenon_op *builtin = builtin_named(plugin->runtime, name);
+  const bool is_explicit = without_prefix(name).length < name.length;
+  if (builtin && (is_explicit ||
+                  (builtin->since <= plugin->finding.abi_minor && !own_op_named(plugin, name)))) {
+    return builtin;
+  }
+  const tenon_op *op = tn_op_named(plugin->runtime, name);
+  return op && (op->plugin || !op->since) ? op : NULL;
+}
+
 static void list_op(tenon_runtime *runtime, tenon_op *op) {
   op->index = runtime->op_count++;
   runtime->ops[op->index] = op;
+}
+
+/* It keeps its name against a built-in op from after 1.0, which it may well have preceded. */
+static tenon_status list_plugin_op(tenon_runtime *runtime, tenon_op *op) {
+  const char *name = op->schema.name;
+  tenon_op *first = tn_op_named(runtime, tn_word_of(name));
+  if (first && !first->since) {
+    return tn_finding_note(op->plugin, "skipped its definition of %s: %s has defined that op", name,
+                           first->plugin ? first->plugin->finding.name : "the core");
+  }
+  list_op(runtime, op);
+  if (!first) {
+    return TENON_OK;
+  }
+  first->schema.name = tn_arena_format(&runtime->config.arena, BUILTIN_PREFIX "%s", name);
+  return first->schema.name
+             ? tn_finding_note(op->plugin, "its op %s keeps that name; the built-in op is %s", name,
+                               first->schema.name)
+             : tn_no_memory();
 }
 
 static int32_t count_params(const tenon_param *const *params) {
@@ -52,18 +110,12 @@ static tenon_status list_ops(tenon_runtime *runtime, const tn_builtin *const *bu
     tenon_op *op;
     TN_TRY(tn_op_create(runtime, &definition, &op));
     op->indices = builtin->indices;
+    op->since = builtin->since;
     list_op(runtime, op);
   }
   for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
     for (tenon_op *op = tn_plugin_is_loaded(plugin) ? plugin->ops : NULL; op; op = op->next) {
-      const tenon_op *first = tn_op_named(runtime, tn_word_of(op->schema.name));
-      if (first) {
-        TN_TRY(tn_finding_note(plugin, "skipped its definition of %s: %s has defined that op",
-                               op->schema.name,
-                               first->plugin ? first->plugin->finding.name : "the core"));
-      } else {
-        list_op(runtime, op);
-      }
+      TN_TRY(list_plugin_op(runtime, op));
     }
   }
   return TENON_OK;
@@ -84,20 +136,18 @@ static bool same_params(const tn_param *a, const tn_param *b, int32_t count) {
 
 /* A kernel written for its plugin's own definition cannot serve another op of the same name. */
 static bool expects_other_schema(const tn_kernel *kernel, const tenon_op *op) {
-  for (const tenon_op *own = kernel->plugin->ops; own; own = own->next) {
-    if (strcmp(own->schema.name, op->schema.name) == 0) {
-      return own->schema.argument_count != op->schema.argument_count ||
-             own->schema.output_count != op->schema.output_count ||
-             !same_params(own->arguments, op->arguments, op->schema.argument_count) ||
-             !same_params(own->outputs, op->outputs, op->schema.output_count);
-    }
-  }
-  return false;
+  const tenon_op *own = own_op_named(kernel->plugin, tn_word_of(kernel->spec.op));
+  return own && (own->schema.argument_count != op->schema.argument_count ||
+                 own->schema.output_count != op->schema.output_count ||
+                 !same_params(own->arguments, op->arguments, op->schema.argument_count) ||
+                 !same_params(own->outputs, op->outputs, op->schema.output_count));
 }
 
 static const char *obstacle(const tn_kernel *kernel, const tenon_op *op, const tn_plugin *backend) {
   if (!op) {
-    return "no such op is known";
+    return builtin_named(kernel->plugin->runtime, tn_word_of(kernel->spec.op))
+               ? "the built-in op of that name is from a later ABI than the plugin"
+               : "no such op is known";
   }
   if (!backend || !backend->slots) {
     return "no such backend is loaded";
@@ -110,7 +160,7 @@ static const char *obstacle(const tn_kernel *kernel, const tenon_op *op, const t
 
 static tenon_status place_kernel(tenon_runtime *runtime, tn_kernel *kernel) {
   tenon_kernel *spec = &kernel->spec;
-  const tenon_op *op = tn_op_named(runtime, tn_word_of(spec->op));
+  const tenon_op *op = tn_op_meant_by(kernel->plugin, spec->op);
   const tn_plugin *backend = tn_plugin_named(runtime, tn_word_of(spec->backend));
   const char *why = obstacle(kernel, op, backend);
   if (why) {
@@ -222,8 +272,12 @@ const tenon_finding *tn_slot_provider(const tn_slot *slots, const tenon_op *op, 
     return NULL;
   }
   const tn_slot *slot = &slots[tn_slot_index(op, index)];
-  const tn_kernel *kernel = slot->by_layout[slot->by_layout[TENON_LAYOUT_ANY] ? 0 : 1];
-  return kernel ? &kernel->plugin->finding : NULL;
+  for (int layout = 0; layout < TN_LAYOUT_COUNT; layout++) {
+    if (slot->by_layout[layout]) {
+      return &slot->by_layout[layout]->plugin->finding;
+    }
+  }
+  return NULL;
 }
 
 const tenon_finding *tenon_backend_kernel(const tenon_op *op, const char *backend,

@@ -4,7 +4,7 @@
 #include "base/structs.h"
 #include "base/value.h"
 
-enum { KNOWN_FLAGS = (TENON_PARAM_SAME_BYTES << 1) - 1 };
+enum { KNOWN_FLAGS = (TENON_PARAM_OR_NUMBER << 1) - 1 };
 
 static tenon_status check_name(const char *name) {
   const size_t length = name ? strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") : 0;
@@ -89,7 +89,8 @@ static uint32_t flags_allowed(int32_t kind, bool is_output) {
   switch (kind) {
   case TENON_KIND_TENSOR:
     return always | TENON_PARAM_KEY | TENON_PARAM_HOST | TENON_PARAM_SHAPE_ONLY |
-           TENON_PARAM_ONE_ELEMENT | TENON_PARAM_CAST;
+           TENON_PARAM_ONE_ELEMENT | TENON_PARAM_CAST | TENON_PARAM_BROADCAST |
+           TENON_PARAM_OR_NUMBER;
   case TENON_KIND_TENSOR_LIST:
     return always | TENON_PARAM_KEY | TENON_PARAM_HOST | TENON_PARAM_SHAPE_ONLY;
   case TENON_KIND_SELECTED_ROWS: return always | TENON_PARAM_KEY | TENON_PARAM_GROUPED;
@@ -101,7 +102,10 @@ static uint32_t flags_allowed(int32_t kind, bool is_output) {
 
 static bool flags_conflict(uint32_t flags, int32_t kind) {
   const bool one = flags & TENON_PARAM_ONE_ELEMENT;
-  return ((flags & TENON_PARAM_SHAPE_ONLY) && (one || (flags & TENON_PARAM_HOST))) ||
+  const bool broadcasts = flags & TENON_PARAM_BROADCAST;
+  return (broadcasts && (one || (flags & (TENON_PARAM_HOST | TENON_PARAM_SHAPE_ONLY)))) ||
+         ((flags & TENON_PARAM_OR_NUMBER) && !broadcasts) ||
+         ((flags & TENON_PARAM_SHAPE_ONLY) && (one || (flags & TENON_PARAM_HOST))) ||
          ((flags & TENON_PARAM_KEY) && (one || (flags & TENON_PARAM_OPTIONAL))) ||
          ((flags & TENON_PARAM_CAST) && kind == TENON_KIND_TENSOR && !one);
 }
@@ -171,6 +175,7 @@ static tenon_status link_arguments(tenon_op *op) {
   int keys = 0;
   for (int32_t i = 0; i < op->schema.argument_count; i++) {
     const tenon_param *spec = &op->arguments[i].spec;
+    op->is_elementwise |= spec->flags & TENON_PARAM_BROADCAST;
     if (spec->flags & TENON_PARAM_KEY) {
       op->key_argument = i;
       keys++;
@@ -217,7 +222,13 @@ static tenon_status read_schema(tn_arena *arena, tenon_op *op) {
   for (int32_t i = 0; i < schema->output_count; i++) {
     TN_TRY(link_output(op, &op->outputs[i]));
   }
-  return link_arguments(op);
+  TN_TRY(link_arguments(op));
+  for (int32_t i = 0; op->is_elementwise && i < schema->output_count; i++) {
+    if (op->outputs[i].spec.kind != TENON_KIND_TENSOR) {
+      return tn_invalid("it is elementwise, so %s must be a tensor", op->outputs[i].spec.name);
+    }
+  }
+  return TENON_OK;
 }
 
 tenon_status tn_op_create(tenon_runtime *runtime, const tenon_op_definition *definition,
@@ -239,6 +250,7 @@ tenon_status tn_op_create(tenon_runtime *runtime, const tenon_op_definition *def
   op->schema.struct_size = sizeof op->schema;
   TN_TRY(check_name(op->schema.name));
   TN_TRY(keep(arena, &op->schema.name));
+  op->bare_name = op->schema.name;
   const tenon_status status = read_schema(arena, op);
   if (status != TENON_OK) {
     return tn_fail(status, "the op %s: %s", op->schema.name, tenon_last_error());

@@ -26,6 +26,9 @@ struct tenon_op {
   tenon_runtime *runtime;
   tn_plugin *plugin; /* NULL for a built-in op */
   size_t index;
+  const char *bare_name; /* the schema's name gains "tenon." if a plugin's op keeps this one */
+  int32_t since;         /* of a built-in op: see tn_builtin */
+  bool is_elementwise;   /* it has TENON_PARAM_BROADCAST arguments */
   tenon_schema schema;
   tn_param *arguments;
   tn_param *outputs;
@@ -48,6 +51,7 @@ typedef struct tn_builtin {
   const tenon_param *arguments[TENON_MAX_ARGUMENTS + 1];
   const tenon_param *outputs[TENON_MAX_OUTPUTS + 1];
   tn_index_rule indices;
+  int32_t since; /* the minor version of the ABI that added the op */
   /* For tenon/ops.h: the FAMILY of TENON_FAMILY_ARGUMENT if that is not the op's name, and what
    * the author of a kernel must know. */
   const char *family;

@@ -17,12 +17,13 @@
 // clang-format off
 /* `make generate` begins here. */
 extern const tn_builtin tn_flatten_ops[], tn_stack_ops[], tn_scan_ops[], tn_pad3d_ops[],
-    tn_full_ops[], tn_sparse_ops[];
+    tn_full_ops[], tn_sparse_ops[], tn_binary_ops[];
 
 const tn_builtin *const tn_builtins[] = {&tn_flatten_ops[0], &tn_flatten_ops[1], &tn_stack_ops[0],
     &tn_stack_ops[1], &tn_scan_ops[0], &tn_scan_ops[1], &tn_scan_ops[2], &tn_scan_ops[3],
     &tn_pad3d_ops[0], &tn_pad3d_ops[1], &tn_full_ops[0], &tn_full_ops[1], &tn_full_ops[2],
-    &tn_sparse_ops[0], &tn_sparse_ops[1], &tn_sparse_ops[2], &tn_sparse_ops[3], NULL};
+    &tn_sparse_ops[0], &tn_sparse_ops[1], &tn_sparse_ops[2], &tn_sparse_ops[3], &tn_binary_ops[0],
+    NULL};
 
 tenon_status tenon_flatten(tenon_runtime *runtime, tenon_tensor *x, int64_t start_axis,
     int64_t stop_axis, tenon_tensor **out, const tenon_options *options) {
@@ -132,6 +133,12 @@ tenon_status tenon_sgd_dense_param_sparse_grad(tenon_runtime *runtime, tenon_ten
     const tenon_options *options) {
   const tenon_value in[] = {TENSOR(param), TENSOR(learning_rate), ROWS(grad)};
   return CALL(16, param_out);
+}
+
+tenon_status tenon_add(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y, tenon_tensor **out,
+    const tenon_options *options) {
+  const tenon_value in[] = {TENSOR(x), TENSOR(y)};
+  return CALL(17, out);
 }
 /* `make generate` ends here. */
 // clang-format on

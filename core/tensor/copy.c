@@ -1,110 +1,112 @@
 #include "tensor/copy.h"
 
-#include "device/transfer.h"
+#include "device/wait.h"
+#include "tensor/runs.h"
 #include "tensor/strided.h"
-
-/* A larger upload waits for its stream, which costs less than a second copy of it would. */
-enum { MOST_STAGED_UPLOAD = 1 << 20 };
 
 static tenon_stream *stream_for(const tenon_tensor *tensor, tenon_stream *wanted) {
   if (wanted && wanted->device == tensor->device) {
     return wanted;
   }
-  tenon_stream *last_stream = tensor->storage->last_stream;
-  return last_stream && last_stream->open ? last_stream : &tensor->device->stream;
-}
-
-static uint64_t span_bytes(const tenon_tensor *tensor) {
-  return tensor->span.high - tensor->span.low;
-}
-
-/* How far the first element lies into the span. */
-static uint64_t lead_bytes(const tenon_tensor *tensor) {
-  const uintptr_t base = tensor->span.space ? 0 : (uintptr_t)tensor->view.memory.handle;
-  return base + tensor->view.memory.offset - tensor->span.low;
-}
-
-static tenon_memory span_memory(const tenon_tensor *tensor) {
-  return (tenon_memory){tensor->view.memory.handle,
-                        tensor->view.memory.offset - lead_bytes(tensor)};
+  tn_lists_lock();
+  tenon_stream *writer = tensor->storage->memory.last_writer;
+  tn_lists_unlock();
+  return writer ? writer : &tensor->device->stream;
 }
 
 static bool rearranges_itself(const tenon_tensor *tensor) {
   return tensor->device->driver->copy_strided && tensor->aligned;
 }
 
-/* The functions from here to copy_within run with the device entered. */
-
-static tenon_status prepare_read(tenon_stream *stream, const tenon_tensor *tensor) {
-  const tenon_status status = tn_stream_use(stream, tensor->storage, TN_READ);
-  if (status != TENON_OK) {
-    TN_TRY(tn_stream_report(stream));
-  }
-  return status;
+/* Between runs of the tensor and host memory. */
+static tenon_status move_runs(const tenon_tensor *tensor, tn_runs *runs, void *data, bool writing,
+                              tenon_stream *stream) {
+  const tn_use use = writing ? tn_write_of(tensor) : tn_read_of(tensor);
+  const bool may_stage = writing && runs->count * runs->bytes <= TN_MOST_STAGED_UPLOAD;
+  /* A wait cannot be given up once the copy is queued. */
+  tn_work work = {stream, &use, 1, .is_read = !writing,
+                  .will_wait = !may_stage && tensor->device->runtime->config.interrupt};
+  TN_TRY(tn_work_begin(&work));
+  return tn_work_end(&work, writing ? tn_upload(&work, runs, data, may_stage)
+                                    : tn_download(&work, data, runs));
 }
 
-static tenon_status read_span(const tenon_tensor *tensor, void *data, tenon_stream *stream) {
-  TN_TRY(prepare_read(stream, tensor));
-  return tn_stream_read(stream, data, span_memory(tensor), span_bytes(tensor));
-}
-
-static tenon_status write_span(tenon_tensor *tensor, const void *data, tenon_stream *stream) {
-  TN_TRY(tn_stream_use(stream, tensor->storage, tn_write_access(tensor)));
-  return tn_stream_write(stream, span_memory(tensor), data, span_bytes(tensor), MOST_STAGED_UPLOAD);
+static tenon_status move_dense(tenon_tensor *tensor, void *data, bool writing,
+                               tenon_stream *stream) {
+  tn_runs whole = {1, tenon_view_bytes(&tensor->view), NULL, tensor->view.memory};
+  return move_runs(tensor, &whole, data, writing, stream);
 }
 
 static tenon_status copy_within(tenon_tensor *to, const tenon_tensor *from, tenon_stream *stream) {
-  TN_TRY(tn_stream_use(stream, from->storage, TN_READ));
-  TN_TRY(tn_stream_use(stream, to->storage, tn_write_access(to)));
-  /* Ordering `to` may have drained this stream, which would make the first use look finished. */
-  TN_TRY(tn_stream_use(stream, from->storage, TN_READ));
-  if (to->dense && from->dense) {
-    return tn_stream_copy(stream, to->view.memory, from->view.memory, span_bytes(to));
-  }
+  const tn_use uses[] = {tn_read_of(from), tn_write_of(to)};
+  const bool dense = to->dense && from->dense;
+  tn_work work = {stream, uses, TN_COUNT(uses), .will_wait = dense && !to->device->driver->copy};
+  TN_TRY(tn_work_begin(&work));
   tn_context context;
-  return tn_driver_result(&context,
-                          to->device->driver->copy_strided(tn_driver_context(&context, stream),
-                                                           &to->view, &from->view));
+  return tn_work_end(
+      &work, dense ? tn_copy_on_device(&work, to->view.memory, from->view.memory,
+                                       tenon_view_bytes(&to->view))
+                   : tn_driver_result(&context, to->device->driver->copy_strided(
+                                                    tn_driver_context(&context, work.stream),
+                                                    &to->view, &from->view)));
+}
+
+/* Waits until the tensor is written, and gives the failure that a read would. */
+static tenon_status await_writer(const tenon_tensor *tensor) {
+  const tn_use use = tn_read_of(tensor);
+  tn_work work = {stream_for(tensor, NULL), &use, 1, .is_read = true};
+  TN_TRY(tn_work_begin(&work));
+  return tn_work_end(&work, TENON_OK);
+}
+
+static bool are_peers(const tenon_device *a, const tenon_device *b) {
+  return a != b && a->backend == b->backend && a->driver->copy_peer && a->is_thread_safe &&
+         b->is_thread_safe;
+}
+
+/* Events order nothing between devices, so the host waits for both. */
+static tenon_status copy_between_peers(tenon_tensor *to, const tenon_tensor *from,
+                                       tenon_stream *stream) {
+  TN_TRY(await_writer(from));
+  const tn_use use = tn_write_of(to);
+  tn_work work = {stream, &use, 1, .will_wait = true};
+  TN_TRY(tn_work_begin(&work));
+  return tn_work_end(&work, tn_copy_from_peer(&work, to->view.memory, from->device,
+                                              from->view.memory, tenon_view_bytes(&to->view)));
 }
 
 /* Reads or writes a strided tensor on a device: by way of a dense one there if the driver can
- * rearrange it, else by way of its whole span on the host. */
-static tenon_status exchange_strided(tenon_tensor *tensor, void *data, bool writing,
-                                     tenon_stream *stream) {
+ * rearrange it, else run by run. */
+static tenon_status move_strided(tenon_tensor *tensor, void *data, bool writing,
+                                 tenon_stream *stream) {
   const tenon_view *view = &tensor->view;
   tenon_status status;
   if (rearranges_itself(tensor)) {
     tenon_tensor *dense;
-    TN_TRY(tenon_tensor_create(tensor->device, view->dtype, view->rank, view->shape, &dense));
-    status = writing ? write_span(dense, data, stream) : copy_within(dense, tensor, stream);
+    TN_TRY(tn_tensor_create(stream, view->dtype, view->rank, view->shape, &dense));
+    status = writing ? move_dense(dense, data, true, stream) : copy_within(dense, tensor, stream);
     if (status == TENON_OK) {
-      status = writing ? copy_within(tensor, dense, stream) : read_span(dense, data, stream);
+      status =
+          writing ? copy_within(tensor, dense, stream) : move_dense(dense, data, false, stream);
     }
     tenon_tensor_release(dense);
     return status;
   }
-  char *span = malloc((size_t)span_bytes(tensor));
-  status = span ? read_span(tensor, span, stream) : tn_no_memory();
-  if (status == TENON_OK && writing) {
-    tn_copy_strided(view, span + lead_bytes(tensor), view->strides, data, NULL);
-    status = write_span(tensor, span, stream);
-  } else if (status == TENON_OK) {
-    tn_copy_strided(view, data, NULL, span + lead_bytes(tensor), view->strides);
+  tn_run_plan plan;
+  tn_plan_runs(tensor, writing, &plan);
+  char *packed = malloc((size_t)(plan.runs.count * plan.runs.bytes));
+  if (!packed) {
+    return tn_no_memory();
   }
-  free(span);
+  if (writing) {
+    tn_copy_strided(view, packed + plan.host_offset, plan.host_strides, data, NULL);
+  }
+  status = move_runs(tensor, &plan.runs, packed, writing, stream);
+  if (status == TENON_OK && !writing) {
+    tn_copy_strided(view, data, NULL, packed + plan.host_offset, plan.host_strides);
+  }
+  free(packed);
   return status;
-}
-
-/* Lets the tensor's stream finish without the lock held, if others might want the device. */
-static tenon_status enter_to_read(tenon_tensor *tensor) {
-  TN_TRY(tn_device_enter(tensor->device));
-  if (!tensor->device->asynchronous || !tensor->device->stream.next) {
-    return TENON_OK;
-  }
-  tenon_stream *stream = stream_for(tensor, NULL);
-  tn_device_leave(tensor->device);
-  tn_stream_await(stream);
-  return tn_device_enter(tensor->device);
 }
 
 /* Between a tensor that is not empty and its elements in row-major order at `data`. */
@@ -113,7 +115,7 @@ static tenon_status exchange(tenon_tensor *tensor, void *data, bool writing, ten
   if (tensor->device->is_cpu) {
     void *address = tenon_address(view->memory);
     if (tensor->dense) {
-      memmove(writing ? address : data, writing ? data : address, (size_t)span_bytes(tensor));
+      memmove(writing ? address : data, writing ? data : address, tenon_tensor_bytes(tensor));
     } else if (writing) {
       tn_copy_strided(view, address, view->strides, data, NULL);
     } else {
@@ -121,13 +123,8 @@ static tenon_status exchange(tenon_tensor *tensor, void *data, bool writing, ten
     }
     return TENON_OK;
   }
-  TN_TRY(writing ? tn_device_enter(tensor->device) : enter_to_read(tensor));
-  tenon_stream *stream = stream_for(tensor, wanted);
-  const tenon_status status = !tensor->dense ? exchange_strided(tensor, data, writing, stream)
-                              : writing      ? write_span(tensor, data, stream)
-                                             : read_span(tensor, data, stream);
-  tn_device_leave(tensor->device);
-  return status;
+  return (tensor->dense ? move_dense : move_strided)(tensor, data, writing,
+                                                     stream_for(tensor, wanted));
 }
 
 static tenon_status copy_through_host(tenon_tensor *to, tenon_tensor *from, tenon_stream *stream) {
@@ -146,7 +143,11 @@ tenon_status tn_tensor_copy(tenon_tensor *to, tenon_tensor *from, tenon_stream *
   }
   const bool both_on_cpu = to->device->is_cpu && from->device->is_cpu;
   if (tn_tensors_overlap(to, from)) {
-    return copy_through_host(to, from, stream);
+    tenon_tensor *aside;
+    TN_TRY(tn_tensor_clone(from, from->device, stream, &aside));
+    const tenon_status status = tn_tensor_copy(to, aside, stream);
+    tenon_tensor_release(aside);
+    return status;
   }
   void *to_address = to->device->is_cpu ? tenon_address(to->view.memory) : NULL;
   void *from_address = from->device->is_cpu ? tenon_address(from->view.memory) : NULL;
@@ -160,20 +161,24 @@ tenon_status tn_tensor_copy(tenon_tensor *to, tenon_tensor *from, tenon_stream *
   if (from_address && from->dense) {
     return exchange(to, from_address, true, stream);
   }
+  if (to->dense && from->dense && are_peers(to->device, from->device)) {
+    const tenon_status status = copy_between_peers(to, from, stream_for(to, stream));
+    return status == TENON_UNSUPPORTED ? copy_through_host(to, from, stream) : status;
+  }
   if (to->device != from->device ||
       !((to->dense && from->dense) || (rearranges_itself(to) && rearranges_itself(from)))) {
     return copy_through_host(to, from, stream);
   }
-  TN_TRY(tn_device_enter(to->device));
-  const tenon_status status = copy_within(to, from, stream_for(from, stream));
-  tn_device_leave(to->device);
-  return status;
+  return copy_within(to, from, stream_for(from, stream));
 }
 
 tenon_status tn_tensor_clone(tenon_tensor *tensor, tenon_device *device, tenon_stream *stream,
                              tenon_tensor **out_tensor) {
   tenon_tensor *clone;
-  TN_TRY(tenon_tensor_create(device, tensor->view.dtype, tensor->view.rank, tensor->shape, &clone));
+  tenon_stream *writer = stream && stream->device == device ? stream
+                         : device == tensor->device         ? stream_for(tensor, NULL)
+                                                            : &device->stream;
+  TN_TRY(tn_tensor_create(writer, tensor->view.dtype, tensor->view.rank, tensor->shape, &clone));
   const tenon_status status = tn_tensor_copy(clone, tensor, stream);
   if (status != TENON_OK) {
     tenon_tensor_release(clone);
@@ -247,15 +252,12 @@ tenon_status tenon_tensor_data(tenon_tensor *tensor, void **out_address) {
                    "tenon_tensor_read or tenon_tensor_to",
                    tensor->device->name);
   }
-  TN_TRY(enter_to_read(tensor));
-  tenon_stream *stream = stream_for(tensor, NULL);
-  tenon_status status = prepare_read(stream, tensor);
-  if (status == TENON_OK) {
-    status = tn_stream_report(stream);
+  if (tensor->device->asynchronous) {
+    TN_TRY(tn_device_check(tensor->device));
+    TN_TRY(tn_memory_finish(tensor->device, &tensor->storage->memory, TN_FOREVER));
+    TN_TRY(await_writer(tensor));
   }
-  tn_device_leave(tensor->device);
-  if (status == TENON_OK) {
-    *out_address = tenon_address(tensor->view.memory);
-  }
-  return status;
+  TN_TRY(tn_device_check(tensor->device));
+  *out_address = tenon_address(tensor->view.memory);
+  return TENON_OK;
 }

@@ -48,6 +48,37 @@ tenon_status tn_check_writable(const char *name, const tenon_tensor *tensor) {
   return TENON_OK;
 }
 
+bool tn_broadcast_with(int32_t *rank, int64_t *shape, int32_t other_rank, const int64_t *other) {
+  for (int32_t back = 1; back <= *rank && back <= other_rank; back++) {
+    const int64_t a = shape[*rank - back];
+    const int64_t b = other[other_rank - back];
+    if (a != b && a != 1 && b != 1) {
+      return false;
+    }
+  }
+  const int32_t wide = *rank > other_rank ? *rank : other_rank;
+  for (int32_t back = 1; back <= wide; back++) {
+    const int64_t a = back <= *rank ? shape[*rank - back] : 1;
+    shape[wide - back] = a == 1 && back <= other_rank ? other[other_rank - back] : a;
+  }
+  *rank = wide;
+  return true;
+}
+
+int tn_sort_axes(const tenon_view *view, int *axes) {
+  int count = 0;
+  for (int axis = view->rank - 1; axis >= 0; axis--) {
+    if (view->shape[axis] > 1) {
+      int place = count++;
+      for (; place && llabs(view->strides[axes[place - 1]]) > llabs(view->strides[axis]); place--) {
+        axes[place] = axes[place - 1];
+      }
+      axes[place] = axis;
+    }
+  }
+  return count;
+}
+
 /* A tensor without storage. `reach` gets its lowest byte and its end, from its first element. */
 static tenon_status lay_out(tenon_dtype dtype, int32_t rank, const int64_t *shape,
                             const int64_t *strides, tenon_tensor *tensor, int64_t reach[2]) {
@@ -117,16 +148,21 @@ static tenon_status place_or_release(const tenon_tensor *layout, const int64_t r
   return status;
 }
 
-tenon_status tenon_tensor_create(tenon_device *device, tenon_dtype dtype, int32_t rank,
-                                 const int64_t *shape, tenon_tensor **out_tensor) {
-  TN_REQUIRE(device);
-  TN_REQUIRE(out_tensor);
+tenon_status tn_tensor_create(tenon_stream *stream, tenon_dtype dtype, int32_t rank,
+                              const int64_t *shape, tenon_tensor **out_tensor) {
   tenon_tensor layout;
   int64_t reach[2];
   tn_storage *storage;
   TN_TRY(lay_out(dtype, rank, shape, NULL, &layout, reach));
-  TN_TRY(tn_storage_create(device, (uint64_t)reach[1], &storage));
+  TN_TRY(tn_storage_create(stream, (uint64_t)reach[1], &storage));
   return place_or_release(&layout, reach, storage, 0, out_tensor);
+}
+
+tenon_status tenon_tensor_create(tenon_device *device, tenon_dtype dtype, int32_t rank,
+                                 const int64_t *shape, tenon_tensor **out_tensor) {
+  TN_REQUIRE(device);
+  TN_REQUIRE(out_tensor);
+  return tn_tensor_create(&device->stream, dtype, rank, shape, out_tensor);
 }
 
 tenon_status tenon_tensor_from_host(tenon_runtime *runtime, tenon_dtype dtype, int32_t rank,
@@ -186,10 +222,8 @@ tenon_status tenon_tensor_wrap(tenon_device *device, const tenon_buffer *buffer,
                       (unsigned long long)given.offset);
   }
   tn_storage *storage;
-  TN_TRY(tn_storage_create(device, 0, &storage));
-  storage->handle = given.data;
-  storage->first = given.offset - before;
-  storage->end = given.offset + (uint64_t)reach[1];
+  TN_TRY(tn_storage_wrap(device, given.data, given.offset - before,
+                         given.offset + (uint64_t)reach[1], &storage));
   TN_TRY(place_or_release(&layout, reach, storage, given.offset, out_tensor));
   storage->release = given.release;
   storage->user_data = given.user_data;

@@ -2,14 +2,7 @@
 #ifndef TENON_CORE_TENSOR_TENSOR_H
 #define TENON_CORE_TENSOR_TENSOR_H
 
-#include "device/device.h"
-
-/* The bytes that a tensor spans: offsets behind a handle, or host addresses if `space` is NULL. */
-typedef struct tn_span {
-  const void *space;
-  uint64_t low;
-  uint64_t high;
-} tn_span;
+#include "device/work.h"
 
 struct tenon_tensor {
   tenon_view view; /* what a kernel gets, so a call builds no descriptor */
@@ -30,8 +23,7 @@ static inline bool tn_is_plain_on(const tenon_tensor *tensor, const tenon_device
 
 /* Two devices may give out equal handles, but host memory is one space. */
 static inline bool tn_tensors_overlap(const tenon_tensor *a, const tenon_tensor *b) {
-  return a->span.space == b->span.space && a->span.low < b->span.high &&
-         b->span.low < a->span.high && (!a->span.space || a->device == b->device);
+  return tn_spans_overlap(a->span, b->span) && (!a->span.space || a->device == b->device);
 }
 
 static inline bool tn_has_shape(const tenon_view *view, int32_t rank, const int64_t *shape) {
@@ -46,14 +38,24 @@ static inline tn_text tn_view_text(const tenon_view *view) {
   return tn_shape_text(view->rank, view->shape);
 }
 
-/* How a write of all the tensor's elements touches its storage. */
-static inline tn_access tn_write_access(const tenon_tensor *tensor) {
-  const tn_storage *storage = tensor->storage;
-  return tensor->dense && tenon_view_bytes(&tensor->view) == storage->end - storage->first
-             ? TN_WRITE_ALL
-             : TN_WRITE_PART;
+static inline tn_use tn_read_of(const tenon_tensor *tensor) {
+  return (tn_use){&tensor->storage->memory, tensor->span, TN_READ};
 }
 
+/* Of all its elements. */
+static inline tn_use tn_write_of(const tenon_tensor *tensor) {
+  const bool has_gaps = tenon_view_bytes(&tensor->view) != tensor->span.high - tensor->span.low;
+  return (tn_use){&tensor->storage->memory, tensor->span, has_gaps ? TN_WRITE_SOME : TN_WRITE_ALL};
+}
+
+/* tenon_tensor_create, for a tensor that this stream will write first. */
+tenon_status tn_tensor_create(tenon_stream *stream, tenon_dtype dtype, int32_t rank,
+                              const int64_t *shape, tenon_tensor **out_tensor);
+/* Widens a shape to its broadcast with another. False, and no change, if there is none. */
+bool tn_broadcast_with(int32_t *rank, int64_t *shape, int32_t other_rank, const int64_t *other);
+/* Lists the axes of more than one element, from the smallest stride in magnitude, and counts them.
+ */
+int tn_sort_axes(const tenon_view *view, int *axes);
 /* Checks a dtype and shape, and counts the elements. `name` is the tensor's, for the message. */
 tenon_status tn_check_shape(const char *name, tenon_dtype dtype, int64_t rank, const int64_t *shape,
                             int64_t *out_count);

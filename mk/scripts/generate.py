@@ -87,6 +87,7 @@ class Op:
     outputs: list[Param]
     dtypes: str = ""
     indices: list[str] = field(default_factory=list)
+    since: str = ""
     family: str = ""
     for_kernels: str = ""
 

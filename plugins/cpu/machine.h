@@ -7,9 +7,6 @@
 
 /* The CPUs that this process may keep busy: its affinity, cut to its cgroup's quota. */
 int cpu_machine_threads(void);
-/* The tightest quota, in CPUs rounded up, of the groups that `membership` (in the form of
- * /proc/self/cgroup) names under the folder `root`, and of their ancestors; 0 for none. */
-int64_t cpu_machine_quota(const char *membership, const char *root);
 /* The size of the last cache level, or 0 if unknown. */
 uint64_t cpu_machine_cache_bytes(void);
 uint64_t cpu_machine_memory_bytes(void);

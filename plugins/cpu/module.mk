@@ -23,7 +23,9 @@ CPU_PATHS := baseline $(if $(filter x86_64,$(ARCH)),avx2 avx512)
 $(foreach path,$(CPU_PATHS),$(eval $(call cpu_path,$(path),$(path),$(CPU_FLAGS_$(path)))))
 
 CPU_HOST_OBJECTS := $(call objects,$(wildcard plugins/cpu/*.c))
-CPU_OBJECTS := $(CPU_HOST_OBJECTS) $(foreach path,$(CPU_PATHS),$(call cpu_kernel_objects,$(path)))
+$(CPU_HOST_OBJECTS): INCLUDES += $(COMMON_INCLUDES)
+CPU_OBJECTS := $(CPU_HOST_OBJECTS) $(call objects,core/common/limits.c) \
+  $(foreach path,$(CPU_PATHS),$(call cpu_kernel_objects,$(path)))
 CPU_LIBRARIES := $(if $(call wanted,pthreadpool),-lpthreadpool) -lm
 $(eval $(call plugin,cpu,$(CPU_OBJECTS),$(CPU_LIBRARIES)))
 

@@ -120,14 +120,15 @@ static tenon_status load(tenon_context *ctx) {
 static void unload(tenon_context *ctx) { destroy_all(ctx->plugin_state); }
 
 const tenon_plugin *tenon_plugin_entry(void) {
-  static const tenon_plugin plugin = {.struct_size = sizeof plugin,
-                                      .abi_major = TENON_ABI_MAJOR,
-                                      .abi_minor = TENON_ABI_MINOR,
-                                      .name = "foreign",
-                                      .vendor = "Tenon",
-                                      .version = PLUGIN_VERSION,
-                                      .device_class = TENON_CLASS_CPU,
-                                      .load = load,
-                                      .unload = unload};
+  static const tenon_plugin plugin = {
+      .struct_size = sizeof plugin,
+      .abi_major = TENON_ABI_MAJOR,
+      .abi_minor = 0, /* so that no manifest's kernel binds to a later built-in op */
+      .name = "foreign",
+      .vendor = "Tenon",
+      .version = PLUGIN_VERSION,
+      .device_class = TENON_CLASS_CPU,
+      .load = load,
+      .unload = unload};
   return &plugin;
 }

@@ -15,6 +15,17 @@ typedef struct stub_stream {
 
 xpu_queue *stub_queue(void *stream) { return ((stub_stream *)stream)->queue; }
 
+xpu_queue *stub_work_queue(const tenon_context *ctx) {
+  xpu_queue_set_tag(stub_queue(ctx->stream), tenon_work(ctx));
+  return stub_queue(ctx->stream);
+}
+
+/* Another plugin's kernel gives no number, so its fault puts all work in doubt. */
+static xpu_queue *untagged_queue(void *stream) {
+  xpu_queue_set_tag(stub_queue(stream), 1);
+  return stub_queue(stream);
+}
+
 static xpu_system *system_of(const tenon_context *ctx) {
   return ((stub_state *)ctx->plugin_state)->system;
 }
@@ -28,7 +39,10 @@ tenon_status stub_check(tenon_context *ctx, const char *call, xpu_result result)
     return TENON_OK;
   }
   bool no_memory = result == XPU_ERROR_OUT_OF_MEMORY || result == XPU_ERROR_OUT_OF_HOST_MEMORY;
-  return tenon_fail(ctx, no_memory ? TENON_OUT_OF_MEMORY : TENON_DEVICE_ERROR,
+  return tenon_fail(ctx,
+                    no_memory                         ? TENON_OUT_OF_MEMORY
+                    : result == XPU_ERROR_DEVICE_LOST ? TENON_DEVICE_LOST
+                                                      : TENON_DEVICE_ERROR,
                     "%s failed with %s (%d)", call, xpu_result_name(result), (int)result);
 }
 
@@ -82,7 +96,7 @@ static tenon_status open_device(tenon_context *ctx) {
   *table = (xpu_stub_extension){
       .struct_size = sizeof *table,
       .system = system_of(ctx),
-      .queue_of = stub_queue,
+      .queue_of = untagged_queue,
       .system_counters = xpu_system_counters,
       .queue_create = xpu_queue_create,
       .queue_synchronize = xpu_queue_synchronize,
@@ -111,7 +125,7 @@ static xpu_result failing_kernel(xpu_device *device, const void *parameters) {
 }
 
 static tenon_status queue_failure(tenon_context *ctx) {
-  return STUB_CALL(ctx, xpu_launch, stub_queue(ctx->stream), failing_kernel, NULL, 0);
+  return STUB_CALL(ctx, xpu_launch, stub_work_queue(ctx), failing_kernel, NULL, 0);
 }
 
 static const void *get_extension(tenon_context *ctx, const char *name) {
@@ -140,16 +154,31 @@ static void deallocate(tenon_context *ctx, void *handle, uint64_t bytes) {
 }
 
 static tenon_status copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {
-  return STUB_CALL(ctx, xpu_upload, stub_queue(ctx->stream), stub_address(to), from, bytes);
+  return STUB_CALL(ctx, xpu_upload, stub_work_queue(ctx), stub_address(to), from, bytes);
 }
 
 static tenon_status copy_out(tenon_context *ctx, void *to, tenon_memory from, uint64_t bytes) {
-  return STUB_CALL(ctx, xpu_download, stub_queue(ctx->stream), to, stub_address(from), bytes);
+  return STUB_CALL(ctx, xpu_download, stub_work_queue(ctx), to, stub_address(from), bytes);
 }
 
 static tenon_status copy(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes) {
-  return STUB_CALL(ctx, xpu_copy, stub_queue(ctx->stream), stub_address(to), stub_address(from),
+  return STUB_CALL(ctx, xpu_copy, stub_work_queue(ctx), stub_address(to), stub_address(from),
                    bytes);
+}
+
+static tenon_status copy_peer(tenon_context *ctx, tenon_memory to, void *from_device_state,
+                              tenon_memory from, uint64_t bytes) {
+  return STUB_CALL(ctx, xpu_copy_peer, stub_work_queue(ctx), stub_address(to),
+                   ((xpu_stub_extension *)from_device_state)->device, stub_address(from), bytes);
+}
+
+static tenon_status allocate_host(tenon_context *ctx, uint64_t bytes, void **out_address) {
+  return STUB_CALL(ctx, xpu_host_malloc, device_of(ctx), bytes, out_address);
+}
+
+static void deallocate_host(tenon_context *ctx, void *address, uint64_t bytes) {
+  (void)bytes;
+  xpu_host_free(device_of(ctx), address);
 }
 
 /* ---- Streams and events ---- */
@@ -207,6 +236,27 @@ static void destroy_event(tenon_context *ctx, void *event) {
   xpu_event_destroy(event);
 }
 
+static tenon_status flush(tenon_context *ctx) {
+  return STUB_CALL(ctx, xpu_queue_flush, stub_queue(ctx->stream));
+}
+
+static uint64_t first_failure(tenon_context *ctx) {
+  return xpu_queue_take_fault_tag(stub_queue(ctx->stream));
+}
+
+static tenon_status query_event(tenon_context *ctx, void *event, int64_t nanoseconds,
+                                int32_t *out_done) {
+  (void)nanoseconds;
+  return STUB_CALL(ctx, xpu_event_query, event, out_done);
+}
+
+static tenon_status time_events(tenon_context *ctx, void *from, void *to,
+                                int64_t *out_nanoseconds) {
+  (void)ctx;
+  *out_nanoseconds = xpu_event_nanoseconds(to) - xpu_event_nanoseconds(from);
+  return TENON_OK;
+}
+
 const tenon_driver stub_driver = {
     .struct_size = sizeof stub_driver,
     .count_devices = count_devices,
@@ -226,4 +276,11 @@ const tenon_driver stub_driver = {
     .queue_event_wait = queue_event_wait,
     .wait_event = wait_event,
     .destroy_event = destroy_event,
+    .flush = flush,
+    .first_failure = first_failure,
+    .query_event = query_event,
+    .time_events = time_events,
+    .allocate_host = allocate_host,
+    .deallocate_host = deallocate_host,
+    .copy_peer = copy_peer,
 };

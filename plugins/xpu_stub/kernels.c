@@ -12,7 +12,7 @@ static tenon_status copy_whole(tenon_context *ctx, const tenon_view *to, const t
                             .from = stub_address(from->memory),
                             .rows = 1,
                             .row_bytes = tenon_view_bytes(to)};
-  return STUB_CALL(ctx, xpu_dnn_copy_2d, stub_queue(ctx->stream), &copy);
+  return STUB_CALL(ctx, xpu_dnn_copy_2d, stub_work_queue(ctx), &copy);
 }
 
 static tenon_status flatten(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
@@ -37,7 +37,7 @@ static tenon_status copy_slices(tenon_context *ctx, const tenon_view *whole, int
       xpu_address slice = stub_address(whole->memory) + (uint64_t)i * row;
       const xpu_copy_2d copy = into_whole ? (xpu_copy_2d){slice, part, pitch, row, rows, row}
                                           : (xpu_copy_2d){part, slice, row, pitch, rows, row};
-      status = STUB_CALL(ctx, xpu_dnn_copy_2d, stub_queue(ctx->stream), &copy);
+      status = STUB_CALL(ctx, xpu_dnn_copy_2d, stub_work_queue(ctx), &copy);
     }
   }
   return status;
@@ -83,7 +83,7 @@ static tenon_status pad3d(tenon_context *ctx, const tenon_arg *in, const tenon_a
   xpu_pad_3d pad =
       describe_pad(in[TENON_PAD3D_X].as.tensor, out[0].as.tensor, &in[TENON_PAD3D_PADDINGS]);
   memcpy(&pad.value_bits, in[TENON_PAD3D_PAD_VALUE].as.scalar.as.bytes, sizeof pad.value_bits);
-  return STUB_CALL(ctx, xpu_dnn_pad_3d, stub_queue(ctx->stream), &pad);
+  return STUB_CALL(ctx, xpu_dnn_pad_3d, stub_work_queue(ctx), &pad);
 }
 
 static tenon_status pad3d_grad(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
@@ -94,7 +94,7 @@ static tenon_status pad3d_grad(tenon_context *ctx, const tenon_arg *in, const te
   if (status != TENON_OK) {
     return status;
   }
-  return STUB_CALL(ctx, xpu_dnn_pad_3d_backward, stub_queue(ctx->stream), &pad,
+  return STUB_CALL(ctx, xpu_dnn_pad_3d_backward, stub_work_queue(ctx), &pad,
                    stub_address(workspace));
 }
 
@@ -118,7 +118,7 @@ static tenon_status supports_pad3d_grad(tenon_context *ctx, const tenon_arg *in)
 /* ---- full ---- */
 
 static tenon_status fill(tenon_context *ctx, const tenon_view *to, const tenon_arg *value) {
-  return STUB_CALL(ctx, xpu_dnn_fill, stub_queue(ctx->stream), stub_address(to->memory),
+  return STUB_CALL(ctx, xpu_dnn_fill, stub_work_queue(ctx), stub_address(to->memory),
                    (uint64_t)to->count, value->as.scalar.as.bytes, tenon_dtype_size(to->dtype));
 }
 

@@ -31,17 +31,18 @@ static tenon_status read_number(tenon_context *ctx, const char *name, const char
 }
 
 static bool parse_fault(const char *text, size_t length, xpu_simulation *simulation) {
-  static const char *const prefixes[XPU_STEP_COUNT] = {[XPU_STEP_CALL] = "call:",
-                                                       [XPU_STEP_MALLOC] = "malloc:",
-                                                       [XPU_STEP_LAUNCH] = "launch:",
-                                                       [XPU_STEP_COPY] = "copy:"};
+  static const char *const prefixes[] = {[XPU_STEP_CALL] = "call:",
+                                         [XPU_STEP_MALLOC] = "malloc:",
+                                         [XPU_STEP_LAUNCH] = "launch:",
+                                         [XPU_STEP_COPY] = "copy:",
+                                         [XPU_STEP_COUNT] = "lose:"};
   if (length == strlen("no_device") && strncasecmp(text, "no_device", length) == 0) {
     simulation->no_device = 1;
     return true;
   }
-  for (int step = 0; step < XPU_STEP_COUNT; step++) {
+  for (int step = 0; step <= XPU_STEP_COUNT; step++) {
     size_t skip = strlen(prefixes[step]);
-    uint64_t *at = &simulation->fail_at[step];
+    uint64_t *at = step < XPU_STEP_COUNT ? &simulation->fail_at[step] : &simulation->lose_at;
     if (strncasecmp(text, prefixes[step], skip) == 0) {
       return *at == 0 && parse_number(text + skip, length - skip, at) && *at > 0;
     }
@@ -51,13 +52,16 @@ static bool parse_fault(const char *text, size_t length, xpu_simulation *simulat
 
 tenon_status stub_read_settings(tenon_context *ctx, xpu_simulation *out_simulation) {
   *out_simulation = (xpu_simulation){.memory_bytes = DEFAULT_MEMORY};
+  const char *batch = ctx->host->setting(ctx, "XPU_STUB_BATCH");
+  /* A host of ABI 1.0 never flushes. */
+  out_simulation->batches = batch && *batch && strcmp(batch, "0") != 0 && ctx->host->abi_minor > 0;
   const char *faults = ctx->host->setting(ctx, "XPU_STUB_FAULT");
   for (const char *at = faults; at && *at; at += strspn(at, ", ")) {
     size_t length = strcspn(at, ", ");
     if (length && !parse_fault(at, length, out_simulation)) {
       return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
                         "XPU_STUB_FAULT is \"%s\", but takes at most one each of launch:N, copy:N, "
-                        "malloc:N, call:N and no_device, with N from 1",
+                        "malloc:N, call:N, lose:N and no_device, with N from 1",
                         faults);
     }
     at += length;

@@ -98,6 +98,12 @@ static int scalar_from_integer(PyObject *integer, tenon_scalar *out_scalar) {
     *out_scalar = tenon_scalar_int(exact);
     return 0;
   }
+  const uint64_t large = PyLong_AsUnsignedLongLong(integer);
+  if (!PyErr_Occurred()) {
+    *out_scalar = (tenon_scalar){TENON_UINT64, .as.int64 = (int64_t)large};
+    return 0;
+  }
+  PyErr_Clear();
   double rounded = PyLong_AsDouble(integer);
   if (PyErr_Occurred()) {
     PyErr_Clear();

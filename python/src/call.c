@@ -77,7 +77,10 @@ static int convert(call *self, const tenon_param *param, PyObject *object, int f
                    tenon_value *value, PyObject **owner, Py_ssize_t *out_culprit) {
   const bool writing = flags & IMPORT_WRITABLE;
   int outcome = 0;
-  switch (param->kind) {
+  const bool is_number = (param->flags & TENON_PARAM_OR_NUMBER) &&
+                         (PyFloat_Check(object) || PyLong_Check(object) || PyComplex_Check(object));
+  const int32_t kind = is_number ? TENON_KIND_SCALAR : param->kind;
+  switch (kind) {
   case TENON_KIND_TENSOR_LIST:
     return convert_list(self, param, object, flags, value, owner, out_culprit);
   case TENON_KIND_TENSOR: {
@@ -116,7 +119,7 @@ static int convert(call *self, const tenon_param *param, PyObject *object, int f
   default: raise_type("it is of a kind that this version of the package cannot pass"); return -1;
   }
   if (outcome == 0) {
-    value->kind = param->kind;
+    value->kind = kind;
     Py_INCREF(object);
     *owner = object;
   }

@@ -35,6 +35,9 @@ static void raise_made(PyObject *error) {
 }
 
 void *raise_status(tenon_status status) {
+  if (status == TENON_INTERRUPTED && PyErr_Occurred()) {
+    return NULL;
+  }
   PyObject *message = text_to_python(tenon_last_error());
   raise_made(PyObject_CallMethod(errors, "from_status", "iN", (int)status, message));
   return NULL;

@@ -1,9 +1,25 @@
 /* The process's one runtime, its devices, and what it can say about them. */
 #include "binding.h"
 
+#include <math.h>
+#include <unistd.h>
+
 binding_state binding;
 
 static const char DEVICE_CAPSULE[] = "tenon.device";
+
+/* Runs the handlers of signals that have come, which only the main thread may do. One that raises
+ * leaves its exception with the thread. */
+static int interrupted(void *unused) {
+  (void)unused;
+  if (gettid() != getpid() || !PyGILState_GetThisThreadState()) {
+    return 0;
+  }
+  const PyGILState_STATE state = PyGILState_Ensure();
+  const bool raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+  PyGILState_Release(state);
+  return raised;
+}
 
 static tenon_status create_runtime(PyObject *paths) {
   tenon_config *config = NULL;
@@ -13,6 +29,7 @@ static tenon_status create_runtime(PyObject *paths) {
   }
   if (!status) {
     tenon_config_set_log(config, defer_log, NULL);
+    tenon_config_set_interrupt(config, interrupted, NULL);
     /* Keeping the GIL here is what makes one thread start the runtime, and none fork meanwhile. */
     status = tenon_runtime_create(config, &binding.runtime);
   }
@@ -127,8 +144,13 @@ static PyObject *py_set(PyObject *module, PyObject *args) {
   return none_or_error(tenon_runtime_set(binding.runtime, name, value));
 }
 
-static PyObject *py_synchronize(PyObject *module, PyObject *name) {
+static PyObject *py_synchronize(PyObject *module, PyObject *args) {
   (void)module;
+  PyObject *name = NULL;
+  double seconds = INFINITY;
+  if (!PyArg_ParseTuple(args, "O|d", &name, &seconds)) {
+    return NULL;
+  }
   tenon_device *device = NULL;
   if (name != Py_None) {
     device = runtime_device(name);
@@ -140,9 +162,35 @@ static PyObject *py_synchronize(PyObject *module, PyObject *name) {
   }
   PyThreadState *thread = runtime_detach();
   const tenon_status status =
-      device ? tenon_device_wait(device) : tenon_runtime_wait(binding.runtime);
+      device ? tenon_device_wait_for(device, seconds) : tenon_runtime_wait(binding.runtime);
   runtime_attach(thread);
   return none_or_error(status);
+}
+
+static PyObject *py_memory(PyObject *module, PyObject *name) {
+  (void)module;
+  tenon_device *device = runtime_device(name);
+  tenon_memory_stats stats = {.struct_size = sizeof stats};
+  if (!device || tenon_device_memory(device, &stats) != TENON_OK) {
+    return run_deferred(NULL);
+  }
+  return run_deferred(Py_BuildValue("{sKsKsKsK}", "used_bytes",
+                                    (unsigned long long)stats.used_bytes, "cached_bytes",
+                                    (unsigned long long)stats.cached_bytes, "deferred_bytes",
+                                    (unsigned long long)stats.deferred_bytes, "peak_bytes",
+                                    (unsigned long long)stats.peak_bytes));
+}
+
+static PyObject *py_trim(PyObject *module, PyObject *name) {
+  (void)module;
+  tenon_device *device = runtime_device(name);
+  if (!device) {
+    return run_deferred(NULL);
+  }
+  PyThreadState *thread = runtime_detach();
+  tenon_device_trim(device);
+  runtime_attach(thread);
+  return none_or_error(TENON_OK);
 }
 
 /* Takes over `item`, and drops the list if anything failed. */
@@ -216,12 +264,14 @@ static PyObject *py_fallbacks(PyObject *module, PyObject *unused) {
   return list;
 }
 
-static PyObject *py_op_names(PyObject *module, PyObject *unused) {
+static PyObject *py_op_names(PyObject *module, PyObject *only_built_in) {
   (void)module;
-  (void)unused;
   PyObject *list = runtime_get() ? PyList_New(0) : NULL;
   for (size_t i = 0; list && tenon_op_at(binding.runtime, i); i++) {
-    append(&list, text_to_python(tenon_op_schema(tenon_op_at(binding.runtime, i))->name));
+    const tenon_op *op = tenon_op_at(binding.runtime, i);
+    if (only_built_in != Py_True || !tenon_op_plugin(op)) {
+      append(&list, text_to_python(tenon_op_schema(op)->name));
+    }
   }
   return run_deferred(list);
 }
@@ -238,12 +288,14 @@ PyMethodDef runtime_functions[] = {
     {"current_device", py_current_device, METH_NOARGS,
      "current_device()\n--\n\nThe device that a call on host arrays runs on, such as 'cpu:0'."},
     {"set", py_set, METH_VARARGS, NULL},
-    {"synchronize", py_synchronize, METH_O, NULL},
+    {"synchronize", py_synchronize, METH_VARARGS, NULL},
+    {"memory", py_memory, METH_O, NULL},
+    {"trim", py_trim, METH_O, NULL},
     {"backends", py_backends, METH_NOARGS, NULL},
     {"devices", py_devices, METH_O, NULL},
     {"kernel_dtypes", py_kernel_dtypes, METH_VARARGS, NULL},
     {"fallbacks", py_fallbacks, METH_NOARGS, NULL},
-    {"op_names", py_op_names, METH_NOARGS, NULL},
+    {"op_names", py_op_names, METH_O, NULL},
     {"describe_op", op_describe, METH_O, NULL},
     {"begin_exit", py_begin_exit, METH_NOARGS, NULL},
     {"from_dlpack", (PyCFunction)(void (*)(void))tensor_from_dlpack, METH_VARARGS | METH_KEYWORDS,

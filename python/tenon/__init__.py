@@ -19,24 +19,38 @@ from ._core import version as __version__
 from ._errors import (
     ArgumentTypeError,
     DeviceError,
+    DeviceLostError,
     Error,
     ExchangeError,
     InvalidArgumentError,
     NotFoundError,
+    NotReadyError,
     OutOfMemoryError,
     TenonWarning,
     UnavailableError,
     UnsupportedError,
 )
-from ._runtime import backend, configure, devices, fallbacks, get_include, kernels, synchronize
+from ._runtime import (
+    backend,
+    configure,
+    devices,
+    fallbacks,
+    get_include,
+    kernels,
+    memory,
+    synchronize,
+    trim,
+)
 
 __all__ = [
     "ArgumentTypeError",
     "DeviceError",
+    "DeviceLostError",
     "Error",
     "ExchangeError",
     "InvalidArgumentError",
     "NotFoundError",
+    "NotReadyError",
     "OutOfMemoryError",
     "SelectedRows",
     "TenonWarning",
@@ -52,8 +66,10 @@ __all__ = [
     "from_dlpack",
     "get_include",
     "kernels",
+    "memory",
     "ops",
     "synchronize",
+    "trim",
 ]
 
 if TYPE_CHECKING:

@@ -49,6 +49,14 @@ class DeviceError(Error, RuntimeError):
     """A driver or device failed while it worked."""
 
 
+class DeviceLostError(DeviceError):
+    """The device is gone for good, with all that it held."""
+
+
+class NotReadyError(Error, TimeoutError):
+    """A wait's time limit passed, and the work is still queued."""
+
+
 class TenonWarning(RuntimeWarning):
     """An op fell back to the CPU, or a plugin has something to report."""
 
@@ -60,6 +68,8 @@ _BY_STATUS: dict[int, type[Error]] = {
     4: OutOfMemoryError,
     5: UnavailableError,
     6: DeviceError,
+    7: DeviceLostError,
+    8: NotReadyError,
 }
 
 # What an array library's own refusal becomes.

@@ -22,6 +22,13 @@ class Device(TypedDict):
     memory_bytes: int
 
 
+class Memory(TypedDict):
+    used_bytes: int
+    cached_bytes: int
+    deferred_bytes: int
+    peak_bytes: int
+
+
 class Kernel(TypedDict):
     backend: str
     op: str
@@ -65,9 +72,26 @@ def configure(**settings: str | None) -> None:
         _core.set(f"TENON_{name.upper()}", value)
 
 
-def synchronize(device: str | None = None) -> None:
-    """Waits for one device, or for all that are open, and raises any failure of queued work."""
-    _core.synchronize(device)
+def synchronize(device: str | None = None, *, timeout: float | None = None) -> None:
+    """Waits for one device, or for all that are open, and raises any failure of queued work.
+
+    With a timeout, it waits for one device, by default the current one, and raises NotReadyError
+    after that many seconds; with 0 it never blocks.
+    """
+    if timeout is None:
+        _core.synchronize(device)
+    else:
+        _core.synchronize(device or _core.current_device(), timeout)
+
+
+def memory(device: str | None = None) -> Memory:
+    """What the pool of a device, by default the current one, holds."""
+    return _core.memory(device or _core.current_device())
+
+
+def trim(device: str | None = None) -> None:
+    """Frees the memory that a device's pool keeps for reuse, and starts a new peak."""
+    _core.trim(device or _core.current_device())
 
 
 def _backends(name: str | None) -> list[str]:
@@ -108,7 +132,7 @@ def kernels(backend: str | None = None) -> list[Kernel]:
     return [
         Kernel(backend=owner, op=op, dtypes=dtypes)
         for owner in _backends(backend)
-        for op in _core.op_names()
+        for op in _core.op_names(False)
         if (dtypes := _core.kernel_dtypes(owner, op))
     ]
 

@@ -155,8 +155,11 @@ _STUB_HEAD = """\
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
+from . import ops as _ops
 from ._core import SelectedRows, Tensor
 from ._types import ArrayLike, DTypeLike, IntList, Scalar, TensorLike
+
+builtin = _ops
 
 def __getattr__(name: str) -> Callable[..., Any]:
     \"\"\"An op that a plugin defines.\"\"\"
@@ -164,4 +167,4 @@ def __getattr__(name: str) -> Callable[..., Any]:
 
 
 def stub_file() -> str:
-    return "\n".join([_STUB_HEAD, *(Schema.find(op).stub() + "\n" for op in _core.op_names())])
+    return "\n".join([_STUB_HEAD, *(Schema.find(op).stub() + "\n" for op in _core.op_names(True))])

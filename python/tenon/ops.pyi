@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
+from . import ops as _ops
 from ._core import SelectedRows, Tensor
 from ._types import ArrayLike, DTypeLike, IntList, Scalar, TensorLike
+
+builtin = _ops
 
 def __getattr__(name: str) -> Callable[..., Any]:
     """An op that a plugin defines."""
@@ -534,4 +537,30 @@ def sgd_dense_param_sparse_grad(
     -------
     param_out : Tensor
         the updated table. To work in place, pass param itself in out.
+    """
+
+def add(
+    x: TensorLike,
+    y: TensorLike,
+    *,
+    out: ArrayLike | None = None,
+) -> Tensor:
+    """x + y. Integers wrap, and a float is rounded once.
+
+    Dtypes: uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64, complex64,
+    complex128, uint16, uint32, uint64.
+
+    Parameters
+    ----------
+    x : TensorLike
+        a tensor or a number.
+    y : TensorLike
+        likewise, in the same dtype.
+    out : ArrayLike | None
+        where to write, in place of new memory.
+
+    Returns
+    -------
+    out : Tensor
+        in their common shape. To work in place, pass x itself in out.
     """

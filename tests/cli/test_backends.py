@@ -35,9 +35,9 @@ def test_kernels_match_the_registration_table(backend):
 def test_the_matrix_marks_what_is_registered():
     lines = tenon("kernels", TENON_BACKEND="xpu_stub:1").stdout.splitlines()
     rows = {line.split()[0]: line.split()[1:] for line in lines if line}
-    assert " ".join(rows["xpu_stub:1"]) == "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128"
-    assert "".join(rows["pad3d"]) == "........x..."
-    assert "".join(rows["cummax"]) == "." * 12
+    assert " ".join(rows["xpu_stub:1"]) == "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128 u16 u32 u64"
+    assert "".join(rows["pad3d"]) == "........x......"
+    assert "".join(rows["cummax"]) == "." * 15
 
 
 def test_listing_kernels_starts_no_driver():

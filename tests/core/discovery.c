@@ -42,7 +42,7 @@ Test(discovery, a_broken_plugin_costs_only_itself_and_keeps_its_reason) {
                                          {"missing_symbol", "undefined symbol: odd_sdk_version"},
                                          {"missing_library", "libodd_sdk1.so"},
                                          {"refuses", "the licence has run out"},
-                                         {"other_major", "ABI 2.0"},
+                                         {"other_major", "ABI 2."},
                                          {"null_descriptor", "returned NULL"},
                                          {"bad_name", "<b>:0"},
                                          {"lacks_slot", "copy_out"},

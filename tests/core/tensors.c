@@ -64,8 +64,8 @@ Test(tensors, shapes_and_views_are_checked_without_overflow) {
         TENON_INVALID_ARGUMENT, "overflows");
   FAILS(tenon_tensor_create(cpu, TENON_INT8, SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1, 1), &out),
         TENON_INVALID_ARGUMENT, "rank 10");
-  FAILS(tenon_tensor_create(cpu, TENON_DTYPE(1, 32, 1), SHAPE(1), &out), TENON_INVALID_ARGUMENT,
-        "32 bits");
+  FAILS(tenon_tensor_create(cpu, TENON_DTYPE(1, 24, 1), SHAPE(1), &out), TENON_INVALID_ARGUMENT,
+        "24 bits");
   FAILS(tenon_tensor_create(cpu, TENON_INT8, SHAPE(1LL << 62), &out), TENON_OUT_OF_MEMORY,
         "4611686018427387904");
   FAILS(tenon_tensor_view(base, 1, SHAPE(4), NULL, &out), TENON_INVALID_ARGUMENT,

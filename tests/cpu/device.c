@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "plugins/cpu/machine.h"
+#include "core/common/include/common/limits.h"
 #include "runtimes.h"
 
 static void expect_refused(setup bad, const char *words) {
@@ -67,19 +67,28 @@ TestSuite(quota, .init = make_root, .fini = remove_root);
 
 Test(quota, the_tightest_ancestor_counts_and_rounds_up) {
   put("a/b/cpu.max", "max 100000\n");
-  cr_assert_eq(cpu_machine_quota(put("self", "0::/a/b\n"), root), 0);
+  cr_assert_eq(tn_limits_cpus(put("self", "0::/a/b\n"), root), 0);
   put("cpu.max", "800000 100000\n");
   put("a/cpu.max", "250000 100000\n");
-  cr_assert_eq(cpu_machine_quota(put("self", "0::/a/b\n"), root), 3);
+  cr_assert_eq(tn_limits_cpus(put("self", "0::/a/b\n"), root), 3);
 }
 
 Test(quota, a_version_1_container_sees_its_own_at_the_root) {
   const char *groups = "3:cpuset:/x\n2:cpu,cpuacct:/docker/1f\nnonsense\n";
   put("cpu/cpu.cfs_period_us", "100000\n");
   put("cpu/cpu.cfs_quota_us", "-1\n");
-  cr_assert_eq(cpu_machine_quota(put("self", groups), root), 0);
+  cr_assert_eq(tn_limits_cpus(put("self", groups), root), 0);
   put("cpu/cpu.cfs_quota_us", "50000\n");
-  cr_assert_eq(cpu_machine_quota(put("self", groups), root), 1);
+  cr_assert_eq(tn_limits_cpus(put("self", groups), root), 1);
+}
+
+Test(quota, memory_is_limited_in_either_version) {
+  put("a/b/memory.max", "max\n");
+  cr_assert_eq(tn_limits_memory(put("self", "0::/a/b\n"), root), 0);
+  put("a/memory.max", "536870912\n");
+  cr_assert_eq(tn_limits_memory(put("self", "0::/a/b\n"), root), 512 << 20);
+  put("memory/memory.limit_in_bytes", "4096\n");
+  cr_assert_eq(tn_limits_memory(put("self", "4:memory:/docker/1f\n"), root), 4096);
 }
 
 TestSuite(memory, .init = fixture_start, .fini = fixture_stop);

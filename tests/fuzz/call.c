@@ -209,7 +209,11 @@ static tenon_status call_on(const char *backend, const tenon_op *op, const uint8
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  const tenon_op *op = size ? tenon_op_at(fuzz_runtime(), data[0] % 32) : NULL;
+  size_t count = 1;
+  while (tenon_op_at(fuzz_runtime(), count)) {
+    count++;
+  }
+  const tenon_op *op = size ? tenon_op_at(fuzz_runtime(), data[0] % count) : NULL;
   if (!op) {
     return 0;
   }

@@ -100,7 +100,7 @@ def test_thousands_of_inputs_stack_and_come_apart_again():
         (lambda: ops.cummax(X, 2**70), ValueError, "axis: 1180591620717411303424 does not fit"),
         (lambda: ops.cummax(X, 2), ValueError, "cummax: axis is 2"),
         (lambda: ops.cummax(X, dtype=3), TypeError, "dtype: expected a dtype"),
-        (lambda: ops.cummax(X.astype(np.uint16)), tenon.Error, "cummax: x: .*uint16"),
+        (lambda: ops.cummax(X.astype(np.longdouble)), tenon.Error, "cummax: x: .*float128"),
         (lambda: ops.cummax(X.astype(object)), TypeError, "x: its dtype is object"),
         (lambda: ops.cummax(np.zeros((1,) * 10)), ValueError, "x: its rank is 10"),
         (lambda: ops.stack(X), TypeError, "expected a list of arrays"),

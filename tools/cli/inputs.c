@@ -102,17 +102,23 @@ static bool read_tensor(tenon_runtime *runtime, const char *path, bool shape_onl
   return true;
 }
 
-/* A tensor of one element may be given as a number. */
+/* A tensor of one element, or an operand of an elementwise op, may be given as a number. */
 static bool read_single(tenon_runtime *runtime, const tenon_param *param, const char *path,
-                        tenon_tensor **out_tensor, problem *why) {
+                        tenon_value *value, problem *why) {
   tenon_value number = {0};
-  if ((param->flags & TENON_PARAM_ONE_ELEMENT) && !exists(path) &&
-      tenon_value_parse(TENON_KIND_SCALAR, path, &number) == TENON_OK) {
-    const tenon_scalar *scalar = &number.as.scalar;
-    return core_ok(
-        tenon_tensor_from_host(runtime, scalar->dtype, 0, NULL, scalar->as.bytes, out_tensor), why);
+  if (!(param->flags & (TENON_PARAM_ONE_ELEMENT | TENON_PARAM_OR_NUMBER)) || exists(path) ||
+      tenon_value_parse(TENON_KIND_SCALAR, path, &number) != TENON_OK) {
+    return read_tensor(runtime, path, param->flags & TENON_PARAM_SHAPE_ONLY, &value->as.tensor,
+                       why);
   }
-  return read_tensor(runtime, path, param->flags & TENON_PARAM_SHAPE_ONLY, out_tensor, why);
+  if (param->flags & TENON_PARAM_OR_NUMBER) {
+    *value = number;
+    return true;
+  }
+  const tenon_scalar *scalar = &number.as.scalar;
+  return core_ok(
+      tenon_tensor_from_host(runtime, scalar->dtype, 0, NULL, scalar->as.bytes, &value->as.tensor),
+      why);
 }
 
 /* ---- Lists ---- */
@@ -256,10 +262,11 @@ bool input_read(tenon_runtime *runtime, const tenon_param *param, const char *te
     return read_list(runtime, text, &value->as.list, why);
   }
   char path[PATH_MAX];
+  value->kind = param->kind;
   bool ok =
       resolve(text, strlen(text), path, why) &&
-      (param->kind == TENON_KIND_TENSOR ? read_single(runtime, param, path, &value->as.tensor, why)
+      (param->kind == TENON_KIND_TENSOR ? read_single(runtime, param, path, value, why)
                                         : read_selected_rows(runtime, path, &value->as.rows, why));
-  value->kind = ok ? param->kind : TENON_KIND_NONE;
+  value->kind = ok ? value->kind : TENON_KIND_NONE;
   return ok;
 }

@@ -96,6 +96,11 @@ TENON_API tenon_status tenon_config_add_plugin(tenon_config *config, const char 
 /* Searches this folder or file after TENON_PLUGIN_PATH and before the installed plugins. */
 TENON_API tenon_status tenon_config_add_search_path(tenon_config *config, const char *path);
 TENON_API void tenon_config_set_log(tenon_config *config, tenon_log_fn log, void *user_data);
+/* A thread that waits for a device calls `interrupt` some twenty times a second, with no lock held.
+ * If that returns nonzero, the thread's call fails with TENON_INTERRUPTED and queued work runs on.
+ * It takes a driver that can query an event. */
+TENON_API void tenon_config_set_interrupt(tenon_config *config, int (*interrupt)(void *user_data),
+                                          void *user_data);
 
 /* Finds and loads the plugins, and starts no driver. `config` may be NULL, and is copied. */
 TENON_API tenon_status tenon_runtime_create(const tenon_config *config,
@@ -154,6 +159,9 @@ TENON_API tenon_status tenon_backend_describe_device(tenon_runtime *runtime, con
 /* Opens "NAME" or "NAME:INDEX", in any letter case; NULL for the selected device. */
 TENON_API tenon_status tenon_device_get(tenon_runtime *runtime, const char *name,
                                         tenon_device **out_device);
+/* The same on a context of yours (a cl_context, say), for a device that is not open yet. */
+TENON_API tenon_status tenon_device_adopt(tenon_runtime *runtime, const char *name, void *native,
+                                          tenon_device **out_device);
 /* Such as "opencl:0". */
 TENON_API const char *tenon_device_name(const tenon_device *device);
 TENON_API const tenon_finding *tenon_device_backend(const tenon_device *device);
@@ -161,21 +169,26 @@ TENON_API const tenon_device_info *tenon_device_describe(const tenon_device *dev
 /* The backend's table of that name, or NULL. */
 TENON_API const void *tenon_device_extension(tenon_device *device, const char *name);
 /* Waits for all the device's streams. A failure of queued work is reported once, by the next wait
- * or read, and the stream then works again. Tensors written since the last good wait keep giving
- * that error until they are overwritten whole. */
+ * or read, and the stream then works again. What the failed or skipped work wrote, and what was
+ * computed from that, keeps giving the error until it is overwritten whole. Once a device is lost,
+ * every call that needs it fails with TENON_DEVICE_LOST. */
 TENON_API tenon_status tenon_device_wait(tenon_device *device);
+/* The same, but fails with TENON_NOT_READY after `seconds`; with 0 it never blocks. It is
+ * TENON_UNSUPPORTED while work is queued on a driver that cannot query an event. */
+TENON_API tenon_status tenon_device_wait_for(tenon_device *device, double seconds);
 
 typedef struct tenon_memory_stats {
   uint32_t struct_size;
   uint32_t reserved;
-  uint64_t used_bytes;   /* behind live tensors */
-  uint64_t cached_bytes; /* kept by the pool for reuse */
-  uint64_t peak_bytes;   /* the most that used_bytes has been since the last trim */
+  uint64_t used_bytes;     /* behind live tensors */
+  uint64_t cached_bytes;   /* kept by the pool for reuse */
+  uint64_t peak_bytes;     /* the most that used_bytes has been since the last trim */
+  uint64_t deferred_bytes; /* to be freed once queued work is done with them */
 } tenon_memory_stats;
 
 /* Set stats->struct_size first. */
 TENON_API tenon_status tenon_device_memory(tenon_device *device, tenon_memory_stats *stats);
-/* Gives the pool's cached memory back to the driver. */
+/* Gives the pool's cached and deferred memory back to the driver, after any work that uses it. */
 TENON_API void tenon_device_trim(tenon_device *device);
 
 /* Makes a stream. `native` is NULL, or a queue of yours (a cl_command_queue, say) for the backend
@@ -183,6 +196,8 @@ TENON_API void tenon_device_trim(tenon_device *device);
 TENON_API tenon_status tenon_stream_create(tenon_device *device, void *native,
                                            tenon_stream **out_stream);
 TENON_API tenon_status tenon_stream_wait(tenon_stream *stream);
+/* As tenon_device_wait_for. */
+TENON_API tenon_status tenon_stream_wait_for(tenon_stream *stream, double seconds);
 /* Waits for the stream first. */
 TENON_API void tenon_stream_release(tenon_stream *stream);
 
@@ -212,12 +227,14 @@ typedef struct tenon_buffer {
   const int64_t *strides; /* NULL for row-major; any may be 0 or negative */
   void *data;             /* an address on the CPU, else a memory handle of the device's backend */
   uint64_t offset;        /* bytes from `data` to element [0, 0, ...] */
-  /* Optional. Runs once, on any thread, when Tenon and the device are done with the memory. */
+  /* Optional. Runs once, on any thread, when Tenon and the device are done with the memory: at the
+   * latest in the next wait for that work. Without it, releasing the last tensor waits. */
   void (*release)(void *user_data);
   void *user_data;
 } tenon_buffer;
 
-/* A tensor over the buffer, with no copy. After a failure `release` has not run and never will. */
+/* A tensor over the buffer, with no copy. Wraps that overlap behind one handle are ordered as one
+ * memory. After a failure `release` has not run and never will. */
 TENON_API tenon_status tenon_tensor_wrap(tenon_device *device, const tenon_buffer *buffer,
                                          tenon_tensor **out_tensor);
 /* Another look at the storage of `base`, from `offset` elements past its first one. `strides` is
@@ -276,7 +293,9 @@ TENON_API tenon_status tenon_selected_rows_set_height(tenon_selected_rows *selec
 
 /* Lists the ops from index 0, built-in ones first, and gives NULL past the last. */
 TENON_API const tenon_op *tenon_op_at(const tenon_runtime *runtime, size_t index);
-/* The error for an unknown name suggests the nearest one. */
+/* "tenon.NAME" finds a built-in op even where a plugin's op has kept the bare name; the schema of
+ * such a built-in op bears the long name. The error for an unknown name suggests the nearest one.
+ */
 TENON_API tenon_status tenon_op_find(const tenon_runtime *runtime, const char *name,
                                      const tenon_op **out_op);
 TENON_API const tenon_schema *tenon_op_schema(const tenon_op *op);
@@ -301,7 +320,8 @@ typedef struct tenon_list {
 } tenon_list;
 
 /* An argument or an output. TENON_KIND_NONE asks for the default, or for a new output. An integer
- * also serves as a scalar, and as the position of a string among its choices. */
+ * also serves as a scalar, and as the position of a string among its choices. Either serves as a
+ * tensor that has TENON_PARAM_OR_NUMBER. */
 typedef struct tenon_value {
   int32_t kind; /* TENON_KIND_*: which member of `as` is set */
   uint32_t reserved;
@@ -339,8 +359,8 @@ typedef struct tenon_options {
  * There is one entry in `outputs` for each in the schema. One of TENON_KIND_NONE becomes a new
  * output on the call's device, for tenon_value_release. Any other is yours, has the result's shape
  * and dtype, and is written; in a list, NULL, empty or missing entries are skipped. An output may
- * overlap only the argument that its schema names, and then exactly. A SelectedRows of yours whose
- * value has another shape or dtype gets a new value. */
+ * overlap only the argument that its schema names, and then exactly; that of an elementwise op may
+ * overlap any. A SelectedRows of yours whose value has another shape or dtype gets a new value. */
 TENON_API tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments,
                                   size_t argument_count, tenon_value *outputs, size_t output_count,
                                   const tenon_options *options);
@@ -419,6 +439,8 @@ TENON_API tenon_status tenon_merge_selected_rows(tenon_runtime *runtime, tenon_s
 TENON_API tenon_status tenon_sgd_dense_param_sparse_grad(tenon_runtime *runtime,
     tenon_tensor *param, tenon_tensor *learning_rate, tenon_selected_rows *grad,
     tenon_tensor **param_out, const tenon_options *options);
+TENON_API tenon_status tenon_add(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
 /* `make generate` ends here. */
 // clang-format on
 

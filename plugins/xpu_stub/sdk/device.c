@@ -22,6 +22,7 @@ const char *xpu_result_name(xpu_result result) {
   case XPU_ERROR_ILLEGAL_ADDRESS: return "XPU_ERROR_ILLEGAL_ADDRESS";
   case XPU_ERROR_LAUNCH_FAILED: return "XPU_ERROR_LAUNCH_FAILED";
   case XPU_ERROR_TRANSFER_FAILED: return "XPU_ERROR_TRANSFER_FAILED";
+  case XPU_ERROR_DEVICE_LOST: return "XPU_ERROR_DEVICE_LOST";
   case XPU_ERROR_DRIVER: return "XPU_ERROR_DRIVER";
   }
   return "an unknown error";
@@ -151,6 +152,20 @@ xpu_result xpu_malloc(xpu_device *device, uint64_t bytes, xpu_address *out_addre
   xpu_result result = add_buffer(device, bytes, out_address);
   pthread_mutex_unlock(&device->lock);
   return result;
+}
+
+xpu_result xpu_host_malloc(xpu_device *device, uint64_t bytes, void **out_address) {
+  if (xpu_step_fails(device->system, XPU_STEP_CALL)) {
+    return XPU_ERROR_DRIVER;
+  }
+  *out_address = bytes <= PTRDIFF_MAX ? malloc(bytes) : NULL;
+  device->system->buffers += *out_address != NULL;
+  return *out_address ? XPU_SUCCESS : XPU_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+void xpu_host_free(xpu_device *device, void *address) {
+  device->system->buffers--;
+  free(address);
 }
 
 static int compare_address(const void *key, const void *entry) {

@@ -11,6 +11,7 @@ struct xpu_system {
   xpu_simulation simulation;
   _Atomic uint64_t steps[XPU_STEP_COUNT];
   _Atomic uint64_t faults, buffers, queues, events, devices;
+  atomic_bool has_lost;
 };
 
 typedef struct xpu_buffer {
@@ -26,6 +27,8 @@ struct xpu_device {
   xpu_buffer *buffers;     /* by ascending address */
   size_t buffer_count, buffer_capacity;
   uint64_t used_bytes;
+  atomic_bool lost;         /* its queues then run nothing, and take nothing */
+  int running;              /* copies and kernels */
   xpu_address next_address; /* addresses are never reused, so a stale one faults */
 };
 

@@ -17,6 +17,7 @@ typedef enum xpu_result {
   XPU_ERROR_ILLEGAL_ADDRESS = 300,
   XPU_ERROR_LAUNCH_FAILED = 301,
   XPU_ERROR_TRANSFER_FAILED = 302,
+  XPU_ERROR_DEVICE_LOST = 400,
   XPU_ERROR_DRIVER = 999
 } xpu_result;
 
@@ -46,6 +47,8 @@ typedef struct xpu_simulation {
   uint64_t delay_microseconds;      /* before each queued copy or kernel */
   uint64_t fail_at[XPU_STEP_COUNT]; /* which step of each kind fails, from 1; 0 for none */
   int no_device;
+  uint64_t lose_at; /* which kernel, from 1, takes its device with it; 0 for none */
+  int batches;      /* whether a queue holds its work back until it is flushed or synchronized */
 } xpu_simulation;
 
 typedef struct xpu_counters {
@@ -73,6 +76,10 @@ xpu_result xpu_malloc(xpu_device *device, uint64_t bytes, xpu_address *out_addre
 /* Takes effect at once: queued work that still uses the memory faults. */
 void xpu_free(xpu_device *device, xpu_address address);
 
+/* Pinned host memory, which counts among the buffers. */
+xpu_result xpu_host_malloc(xpu_device *device, uint64_t bytes, void **out_address);
+void xpu_host_free(xpu_device *device, void *address);
+
 /* ---- Queues ---- */
 
 xpu_result xpu_queue_create(xpu_device *device, xpu_queue **out_queue);
@@ -80,6 +87,11 @@ xpu_device *xpu_queue_device(const xpu_queue *queue);
 /* Waits until the queue is idle, even if it then fails. After a fault the queue skips its copies
  * and kernels until this call has reported the fault. */
 xpu_result xpu_queue_synchronize(xpu_queue *queue);
+xpu_result xpu_queue_flush(xpu_queue *queue);
+/* Labels the copies and kernels that are queued from now on. At first the label is 1. */
+void xpu_queue_set_tag(xpu_queue *queue, uint64_t tag);
+/* The label of the first that has faulted since the last call, or 0. */
+uint64_t xpu_queue_take_fault_tag(xpu_queue *queue);
 /* Runs what is still queued first. */
 void xpu_queue_destroy(xpu_queue *queue);
 
@@ -87,6 +99,8 @@ void xpu_queue_destroy(xpu_queue *queue);
 xpu_result xpu_upload(xpu_queue *queue, xpu_address to, const void *from, uint64_t bytes);
 xpu_result xpu_download(xpu_queue *queue, void *to, xpu_address from, uint64_t bytes);
 xpu_result xpu_copy(xpu_queue *queue, xpu_address to, xpu_address from, uint64_t bytes);
+xpu_result xpu_copy_peer(xpu_queue *queue, xpu_address to, xpu_device *peer, xpu_address from,
+                         uint64_t bytes);
 
 /* Device code. A result other than XPU_SUCCESS is a fault of its queue. */
 typedef xpu_result (*xpu_kernel)(xpu_device *device, const void *parameters);
@@ -101,6 +115,9 @@ xpu_result xpu_event_record(xpu_queue *queue, xpu_event **out_event);
 xpu_result xpu_queue_wait_event(xpu_queue *queue, xpu_event *event);
 /* Waits until the event completes, even if it then fails. */
 xpu_result xpu_event_synchronize(xpu_event *event);
+xpu_result xpu_event_query(xpu_event *event, int *out_complete);
+/* When a completed event did so. */
+int64_t xpu_event_nanoseconds(xpu_event *event);
 /* Queues may still be using the event. */
 void xpu_event_destroy(xpu_event *event);
 
