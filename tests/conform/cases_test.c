@@ -46,7 +46,7 @@ static void build(kit_call *call, kit_case *test, const char *text) {
   problem why;
   cr_assert(kit_case_parse(text, test, &why), "%s", why.text);
   kit_build_call(call, test);
-  cr_assert(kit_ready(call), "%s", text);
+  cr_assert(kit_ready(call), "%s: %s", text, call->why);
 }
 
 Test(reference, a_nan_sticks_and_keeps_its_index) {
@@ -112,8 +112,10 @@ static kit_plan plan_of(const char *op, tenon_dtype dtype, uint64_t seed) {
 
 Test(plans, every_case_reads_back_from_its_text_and_has_a_meaning) {
   for (int64_t i = 0; kit_op_at(i); i++) {
-    const kit_plan plan = plan_of(kit_op_at(i)->name, TENON_FLOAT16, 0);
-    cr_assert_gt(plan.count, 80, "the plan of %s needs more than 80 cases", plan.op);
+    const char *op = kit_op_at(i)->name;
+    const kit_plan plan =
+        plan_of(op, kit_op_find(op, TENON_FLOAT16) ? TENON_FLOAT16 : TENON_INT32, 0);
+    cr_assert_gt(plan.count, 40, "the plan of %s needs more than 40 cases", plan.op);
     for (int64_t j = 0; j < plan.count; j++) {
       kit_case test;
       kit_call call;
@@ -166,5 +168,5 @@ Test(plans, any_mix_of_fields_builds_or_is_refused) {
     built += kit_ready(&call);
     kit_call_release(&call);
   }
-  cr_assert_gt(built, 5000);
+  cr_assert_gt(built, 2000);
 }

@@ -36,7 +36,7 @@ static const tenon_op *chosen_op(const tally *so_far, const char *name, tenon_dt
 /* CPUs differ in the NaN that an invalid sum gives, so all NaNs count as one. */
 static void digest_sums(tally *so_far, const kit_piece *piece) {
   const kit_tensor *result = piece->result;
-  for (int64_t i = 0; result && result->rules && i < result->count * result->format.parts; i++) {
+  for (int64_t i = 0; result && result->rules && i < piece->period * result->format.parts; i++) {
     const uint64_t bits = kit_load(piece->after, result->format.bytes, i);
     const uint64_t word = isnan(kit_to_double(&result->format, bits)) ? UINT64_MAX : bits;
     so_far->digest = (so_far->digest ^ so_far->digest >> 29 ^ word) * 0x9e3779b97f4a7c15U;
@@ -63,9 +63,7 @@ static void check(tally *so_far, const tenon_op *op, kit_case test) {
 
   const tenon_options options = {sizeof options, TENON_CALL_NO_FALLBACK, run.device};
   tenon_status status = kit_binding_place(&binding, so_far->runtime, &run);
-  status = status ? status
-                  : tenon_call(op, binding.in, (size_t)call.in_count, binding.out,
-                               (size_t)call.out_count, &options);
+  status = status ? status : kit_binding_call(&binding, op, &options);
   const bool declined = status == TENON_UNSUPPORTED;
   status = status ? status : tenon_device_wait(run.device);
   must(!status || declined, label.text, tenon_last_error());
@@ -73,8 +71,8 @@ static void check(tally *so_far, const tenon_op *op, kit_case test) {
        label.text, verdict.message);
 
   ++*(declined ? &so_far->declined : &so_far->passed);
-  so_far->digest += run.digest;
-  for (int64_t i = 0; i < binding.region_count; i++) {
+  so_far->digest += call.may_vary ? 0 : run.digest;
+  for (int64_t i = 0; !call.may_vary && i < binding.region_count; i++) {
     for (int64_t j = 0; j < binding.regions[i].piece_count; j++) {
       digest_sums(so_far, &binding.regions[i].pieces[j]);
     }

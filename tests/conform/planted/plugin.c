@@ -16,6 +16,7 @@ static const struct {
                {"full", "complex64", planted_full},
                {"full_sr", "complex64", planted_full},
                {"embedding", "float32", planted_embedding},
+               {"add", "uint64,float32", planted_add},
                {"sgd_dense_param_sparse_grad", "float32", planted_sgd}};
 
 static bool is_guest(void) { return planted("guest") || planted("wrong-guest"); }
@@ -83,7 +84,10 @@ static tenon_status load(tenon_context *ctx) {
     tenon_kernel kernel = {sizeof kernel, 0, kernels[i].op,
                            has_one ? planted_dtype : kernels[i].dtypes, kernels[i].run};
     kernel.supports = i == 0 ? supports : NULL;
-    kernel.layout = planted("strided") || planted("ignores-strides");
+    kernel.layout = planted("strided") || planted("strided-add") || planted("ignores-strides");
+    if (kernel.run == planted_add && !planted("strided-add") && !planted("dense-add")) {
+      kernel.layout = TENON_LAYOUT_VIEWS;
+    }
     /* A fault in the driver comes with one kernel, which takes indices. */
     if (planted("sound") || strcmp(kernel.op, has_one ? planted_op : "embedding") == 0) {
       ctx->host->add_kernel(ctx, &kernel);

@@ -6,6 +6,7 @@
 
 #include "data.h"
 #include "machine.h"
+#include "operands.h"
 
 typedef struct kit_block {
   struct kit_block *next;
@@ -15,6 +16,8 @@ typedef struct kit_block {
 void kit_call_begin(kit_call *call, const kit_case *test) {
   memset(call, 0, sizeof *call);
   call->test = test;
+  call->data = test->data;
+  call->tiles = kit_max(test->tiles, 1);
   call->random = kit_random_start((uint64_t)test->seed, 0);
   call->spare.format = kit_format_of(test->dtype);
   kit_require(call, test->layout == KIT_LAYOUT_DENSE || (test->tiles <= 1 && !test->in_place));
@@ -32,7 +35,10 @@ void *kit_call_allocate(kit_call *call, int64_t count, size_t size) {
   if (!kit_require(call, count >= 0)) {
     return NULL;
   }
-  const uint64_t bytes = (uint64_t)count * size;
+  uint64_t bytes;
+  if (!kit_require(call, !__builtin_mul_overflow(count, size, &bytes) && bytes < INT64_MAX / 2)) {
+    return NULL;
+  }
   /* Untouched pages do not lower the figure that the system gives, so count them here. */
   call->allocated += bytes;
   kit_block *block =
@@ -47,23 +53,32 @@ void *kit_call_allocate(kit_call *call, int64_t count, size_t size) {
 }
 
 kit_value *kit_argument(kit_call *call, const char *name, int32_t kind) {
-  kit_value *value = &call->in[call->in_count++];
+  kit_value *value =
+      call->in_count < KIT_MAX_VALUES ? &call->in[call->in_count++] : &call->spare_value;
+  kit_require(call, value != &call->spare_value);
   *value = (kit_value){.name = name, .kind = kind};
   return value;
 }
 
 kit_value *kit_output(kit_call *call, const char *name, int32_t kind) {
-  kit_value *value = &call->out[call->out_count++];
+  kit_value *value =
+      call->out_count < TENON_MAX_OUTPUTS ? &call->out[call->out_count++] : &call->spare_value;
+  kit_require(call, value != &call->spare_value);
   *value = (kit_value){.name = name, .kind = kind};
   return value;
 }
 
 kit_tensor *kit_value_tensors(kit_call *call, kit_value *value, int64_t count, tenon_dtype dtype,
                               int32_t rank, const int64_t *shape) {
+  if (!kit_require(call, rank >= 0 && rank <= TENON_MAX_RANK)) {
+    return &call->spare;
+  }
   kit_tensor model = {.dtype = dtype, .format = kit_format_of(dtype), .rank = rank};
   model.count = kit_span(shape, 0, rank);
-  model.tiles = kit_max(call->test->tiles, 1);
-  memcpy(model.shape, shape, (size_t)rank * sizeof *shape);
+  model.tiles = call->tiles;
+  for (int32_t axis = 0; axis < rank; axis++) {
+    model.shape[axis] = shape[axis];
+  }
   const int64_t whole[] = {model.count, model.tiles, count, rank ? kit_max(shape[0], 1) : 1};
   kit_require(call, count <= TENON_MAX_LIST && kit_span(whole, 0, 3) >= 0 &&
                         kit_span(whole, 1, 4) >= 0 && (rank > 0 || model.tiles == 1));
@@ -82,15 +97,17 @@ kit_tensor *kit_value_tensors(kit_call *call, kit_value *value, int64_t count, t
   return tensors;
 }
 
-/* A broadcast tensor holds its first slice over and over. */
-static void take_layout(const kit_call *call, kit_tensor *tensor) {
-  tensor->layout = tensor->rank && tensor->count ? (int)call->test->layout : KIT_LAYOUT_DENSE;
-  if (tensor->layout == KIT_LAYOUT_BROADCAST) {
-    const int64_t slice = tensor->count / tensor->shape[0];
-    for (int64_t i = slice; i < tensor->count; i++) {
-      kit_set(tensor, i, tensor->data, i - slice);
-    }
-  }
+static void choose_layout(kit_call *call, kit_value *value, kit_tensor *tensor, int64_t usual) {
+  value->takes_layout = true;
+  const int64_t layout = kit_setting_word(call, value->name, "layout", KIT_LAYOUT_WORDS, usual);
+  tensor->layout = tensor->rank && tensor->count ? (int)layout : KIT_LAYOUT_DENSE;
+  kit_require(call, !tensor->layout || (tensor->tiles == 1 && !call->test->in_place));
+}
+
+/* For a tensor of the latest argument. A broadcast one holds its first slice over and over. */
+static void take_layout(kit_call *call, kit_tensor *tensor) {
+  choose_layout(call, &call->in[call->in_count - 1], tensor, call->test->layout);
+  kit_tensor_changed(tensor);
 }
 
 void kit_tensor_fill(kit_call *call, kit_tensor *tensor) {
@@ -101,10 +118,7 @@ void kit_tensor_fill(kit_call *call, kit_tensor *tensor) {
 }
 
 kit_tensor *kit_input(kit_call *call, const char *name, int32_t rank, const int64_t *shape) {
-  kit_value *value = kit_argument(call, name, TENON_KIND_TENSOR);
-  kit_tensor *tensor = kit_value_tensors(call, value, 1, call->test->dtype, rank, shape);
-  kit_tensor_fill(call, tensor);
-  return tensor;
+  return kit_operand(call, name, call->test->dtype, rank, shape);
 }
 
 static void choose_bad_index(kit_call *call, kit_tensor *indices, int64_t end) {
@@ -156,7 +170,16 @@ kit_tensor *kit_shape_only(kit_call *call, const char *name, int32_t rank, const
 
 kit_tensor *kit_result(kit_call *call, const char *name, tenon_dtype dtype, int32_t rank,
                        const int64_t *shape) {
-  return kit_value_tensors(call, kit_output(call, name, TENON_KIND_TENSOR), 1, dtype, rank, shape);
+  kit_value *value = kit_output(call, name, TENON_KIND_TENSOR);
+  kit_tensor *tensor = kit_value_tensors(call, value, 1, dtype, rank, shape);
+  value->in_place = kit_same_as(call, name, dtype, rank, shape);
+  if (value->in_place) {
+    tensor->layout = value->in_place->tensors->layout;
+  } else {
+    choose_layout(call, value, tensor, KIT_LAYOUT_DENSE);
+  }
+  kit_require(call, tensor->layout != KIT_LAYOUT_BROADCAST);
+  return tensor;
 }
 
 void kit_integer(kit_call *call, const char *name, int32_t kind, int64_t integer) {

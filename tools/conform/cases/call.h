@@ -1,5 +1,5 @@
 /* What a case stands for, in host memory: the arguments of one call and the results that it must
- * give. An op's `build` function adds them in the order of its schema. */
+ * give. An op's `build` function adds them, under the names of its schema. */
 #ifndef TENON_KIT_CALL_H
 #define TENON_KIT_CALL_H
 
@@ -23,6 +23,7 @@ typedef struct kit_tensor {
   int64_t count;
   int64_t tiles;  /* on the device, shape[0] is this many times larger and the data repeats */
   int layout;     /* KIT_LAYOUT_* */
+  bool any_byte;  /* a true bool may be any byte but 0 */
   bool absent;    /* an entry of an output list that the caller leaves out */
   void *data;     /* row-major */
   uint8_t *rules; /* of a float sum: a KIT_RULE_* for each part; else NULL, and all bits count */
@@ -41,8 +42,9 @@ typedef struct kit_value {
   tenon_ints ints; /* an integer list, or the rows of a SelectedRows */
   tenon_scalar scalar;
   const char *text;
-  bool keeps_rows; /* of a SelectedRows output: the caller supplies its rows and height */
-  const struct kit_value *in_place; /* of an output: the argument whose memory it is */
+  bool keeps_rows;   /* of a SelectedRows output: the caller supplies its rows and height */
+  bool takes_layout; /* its reference reads NAME.layout */
+  const struct kit_value *in_place; /* the earlier argument whose memory it is */
 } kit_value;
 
 typedef enum kit_build {
@@ -51,17 +53,20 @@ typedef enum kit_build {
   KIT_NO_MEMORY
 } kit_build;
 
-#define KIT_MAX_VALUES 6
+#define KIT_MAX_VALUES TENON_MAX_ARGUMENTS
 
 typedef struct kit_call {
   const kit_case *test;
+  const struct kit_op *op;
   kit_random random;
-  int64_t counted; /* how far KIT_DATA_COUNT has got */
-  kit_build state; /* once this is not KIT_BUILT, tensors may have no data */
+  int64_t data, tiles; /* of the tensors that are added next */
+  int64_t counted;     /* how far KIT_DATA_COUNT has got */
+  kit_build state;     /* once this is not KIT_BUILT, tensors may have no data */
   kit_value in[KIT_MAX_VALUES], out[KIT_MAX_VALUES];
   int in_count, out_count;
   bool same_bytes;    /* in place, the core launches nothing */
   bool sums;          /* some output has rules */
+  bool may_vary;      /* their bits may depend on the alignment and the number of threads */
   bool breaks_a_rule; /* the core must refuse the call */
   bool always_bad;    /* no index could be in range */
 
@@ -71,6 +76,10 @@ typedef struct kit_call {
   uint64_t bad_bits;
 
   kit_tensor spare; /* stands in for a tensor that could not be made */
+  kit_value spare_value;
+  uint32_t settings_read; /* a bit for each */
+  char asked[2048];       /* the settings that the reference knows */
+  char why[1400];         /* the case has no meaning, if there is more to say than that */
   struct kit_block *blocks;
   uint64_t allocated;
 } kit_call;
@@ -94,14 +103,14 @@ kit_value *kit_output(kit_call *call, const char *name, int32_t kind);
 kit_tensor *kit_value_tensors(kit_call *call, kit_value *value, int64_t count, tenon_dtype dtype,
                               int32_t rank, const int64_t *shape);
 
-/* A tensor argument on the device, with the case's data and layout. */
+/* kit_operand in the key dtype. */
 kit_tensor *kit_input(kit_call *call, const char *name, int32_t rank, const int64_t *shape);
 /* The same for indices along `axis`, each below `end`, of which the case may make one bad. With
  * `axis` at -1 the whole tensor is one line. */
 kit_tensor *kit_indices(kit_call *call, const char *name, int32_t rank, const int64_t *shape,
                         int64_t axis, int64_t end);
 kit_tensor *kit_shape_only(kit_call *call, const char *name, int32_t rank, const int64_t *shape);
-/* A zeroed tensor output. */
+/* A zeroed tensor output. It follows NAME.layout, and NAME.is, the input that it replaces. */
 kit_tensor *kit_result(kit_call *call, const char *name, tenon_dtype dtype, int32_t rank,
                        const int64_t *shape);
 void kit_integer(kit_call *call, const char *name, int32_t kind, int64_t integer);

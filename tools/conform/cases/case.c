@@ -93,6 +93,55 @@ static void append_list(kit_case_line *line, const char *name, int count, const 
   }
 }
 
+int kit_setting_count(const kit_case *test) {
+  int count = 0;
+  while (count < KIT_MAX_SETTINGS && test->settings[count].name[0]) {
+    count++;
+  }
+  return count;
+}
+
+int kit_case_find(const kit_case *test, const char *name) {
+  int place = kit_setting_count(test) - 1;
+  while (place >= 0 && strcmp(test->settings[place].name, name) != 0) {
+    place--;
+  }
+  return place;
+}
+
+bool kit_case_set(kit_case *test, const char *owner, const char *name, const char *format, ...) {
+  kit_setting setting = {0};
+  va_list values;
+  va_start(values, format);
+  const int length = vsnprintf(setting.text, sizeof setting.text, format, values);
+  va_end(values);
+  const int name_length = snprintf(setting.name, sizeof setting.name, "%s.%s", owner, name);
+  const int found = kit_case_find(test, setting.name);
+  const int place = found < 0 ? kit_setting_count(test) : found;
+  if (length >= (int)sizeof setting.text || name_length >= (int)sizeof setting.name ||
+      place == KIT_MAX_SETTINGS) {
+    test->op[0] = '\0';
+    return false;
+  }
+  test->settings[place] = setting;
+  return true;
+}
+
+bool kit_case_set_list(kit_case *test, const char *owner, const char *name, int64_t count,
+                       const int64_t *items) {
+  kit_case_line line = {""};
+  for (int64_t i = 0; i < count; i++) {
+    append(&line, "%s%" PRId64, i ? "," : "", items[i]);
+  }
+  return kit_case_set(test, owner, name, "%s", line.text);
+}
+
+void kit_case_unset(kit_case *test, int place) {
+  memmove(&test->settings[place], &test->settings[place + 1],
+          (size_t)(KIT_MAX_SETTINGS - 1 - place) * sizeof(kit_setting));
+  test->settings[KIT_MAX_SETTINGS - 1] = (kit_setting){0};
+}
+
 kit_case_line kit_case_format(const kit_case *test) {
   static const int64_t no_paddings[6];
   kit_case copy = *test;
@@ -110,11 +159,21 @@ kit_case_line kit_case_format(const kit_case *test) {
       append(&line, " %s=%" PRId64, field->name, value);
     }
   }
+  for (int i = 0; i < kit_setting_count(test); i++) {
+    append(&line, " %s=%s", test->settings[i].name, test->settings[i].text);
+  }
   return line;
 }
 
-/* The count of the integers, or -1. */
-static int parse_list(const char *text, int room, int64_t *items) {
+bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]) {
+  *list += strspn(*list, ", \t");
+  const size_t length = strcspn(*list, ", \t");
+  snprintf(name, 2 * KIT_NAME_SIZE, "%.*s", (int)length, *list);
+  *list += length;
+  return length > 0;
+}
+
+int kit_parse_list(const char *text, int room, int64_t *items) {
   int count = 0;
   while (*text) {
     char *end;
@@ -131,7 +190,8 @@ static int parse_list(const char *text, int room, int64_t *items) {
 
 static bool parse_value(const kit_field *field, const char *text, int64_t *value, problem *why) {
   if (!field->words) {
-    return (parse_list(text, 1, value) == 1 && *value >= field->least && *value <= field->most) ||
+    return (kit_parse_list(text, 1, value) == 1 && *value >= field->least &&
+            *value <= field->most) ||
            PROBLEM(why, "%s is '%s', but must be a whole number from %" PRId64 " to %" PRId64,
                    field->name, text, field->least, field->most);
   }
@@ -151,22 +211,37 @@ static bool parse_field(char *word, kit_case *test, problem *why) {
     return PROBLEM(why, "'%s' is not of the form name=value", word);
   }
   *value++ = '\0';
+  char *dot = strchr(word, '.');
+  if (dot) {
+    *dot = '\0';
+    return kit_case_set(test, word, dot + 1, "%s", value) ||
+           PROBLEM(why,
+                   "%s.%s does not fit: a case has up to %d settings, with names of up to %zu "
+                   "bytes and values of up to %zu",
+                   word, dot + 1, KIT_MAX_SETTINGS, sizeof test->settings->name - 1,
+                   sizeof test->settings->text - 1);
+  }
   if (strcmp(word, "shape") == 0) {
-    test->rank = parse_list(value, TENON_MAX_RANK, test->shape);
+    test->rank = kit_parse_list(value, TENON_MAX_RANK, test->shape);
     return (test->rank >= 0 && kit_span(test->shape, 0, test->rank) >= 0) ||
            PROBLEM(why, "shape is '%s', but must be up to %d extents with at most 2^40 elements",
                    value, TENON_MAX_RANK);
   }
   if (strcmp(word, "paddings") == 0) {
-    return parse_list(value, 6, test->paddings) == 6 ||
+    return kit_parse_list(value, 6, test->paddings) == 6 ||
            PROBLEM(why, "paddings is '%s', but must be 6 whole numbers", value);
   }
+  kit_case_line known = {"shape, paddings"};
   for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
+    append(&known, ", %s", field->name);
     if (strcmp(word, field->name) == 0) {
       return parse_value(field, value, kit_case_field(test, field), why);
     }
   }
-  return PROBLEM(why, "a case has no field named '%s'", word);
+  return PROBLEM(why,
+                 "a case has no field named '%.200s'; it has %.1000s, and the op's settings, whose "
+                 "names hold a dot",
+                 word, known.text);
 }
 
 bool kit_case_parse(const char *text, kit_case *out_test, problem *why) {
@@ -183,7 +258,9 @@ bool kit_case_parse(const char *text, kit_case *out_test, problem *why) {
     return PROBLEM(why, "it must start with an op and a dtype, as in 'full int32 shape=2,3'");
   }
   memset(out_test, 0, sizeof *out_test);
-  snprintf(out_test->op, sizeof out_test->op, "%s", op);
+  if (snprintf(out_test->op, sizeof out_test->op, "%s", op) >= (int)sizeof out_test->op) {
+    return PROBLEM(why, "the op's name is longer than %zu bytes", sizeof out_test->op - 1);
+  }
   if (tenon_dtype_parse(dtype, &out_test->dtype) != TENON_OK) {
     return PROBLEM(why, "%s", tenon_last_error());
   }

@@ -29,6 +29,10 @@ enum {
   KIT_DATA_PATTERNS
 };
 
+#define KIT_DATA_WORDS                                                                             \
+  "count,noise,bits,special,small,ones,rising,falling,close,zeros,tiny,lowest,highest,negative,"   \
+  "positive,rare-nan,one-nan"
+
 enum {
   KIT_INDEX_IDENTITY,
   KIT_INDEX_RANDOM,
@@ -74,6 +78,8 @@ enum {
   KIT_LAYOUTS
 };
 
+#define KIT_LAYOUT_WORDS "dense,transposed,gaps,reversed,broadcast"
+
 enum { KIT_SHARE_NONE, KIT_SHARE_ALLOCATION, KIT_SHARE_TENSOR, KIT_SHARE_KINDS };
 enum { KIT_EDGE_NONE, KIT_EDGE_END, KIT_EDGE_START, KIT_EDGES };
 enum { KIT_RATE_ONE, KIT_RATE_HALF, KIT_RATE_FINE, KIT_RATE_NOISE, KIT_RATE_ZERO, KIT_RATES };
@@ -83,6 +89,14 @@ extern const char *const kit_pad_modes[4], *const kit_pad_formats[2];
 #define KIT_NAME_SIZE 64
 #define KIT_MAX_THREADS 8
 
+#define KIT_MAX_SETTINGS 32
+
+/* A field that only the op's reference knows: an attribute such as ".axis=0,2", or something about
+ * one operand, such as "y.layout=gaps". See operands.h. */
+typedef struct kit_setting {
+  char name[48], text[80];
+} kit_setting;
+
 typedef struct kit_case {
   char op[KIT_NAME_SIZE];
   tenon_dtype dtype;
@@ -91,7 +105,7 @@ typedef struct kit_case {
   int64_t paddings[6];
   int64_t tiles; /* above 1: the call repeats its tensors this often along their first axis */
 
-  /* The op's attributes. */
+  /* The attributes of the ops of release 1.0. Later ops use settings. */
   int64_t axis, stop_axis;
   int64_t count; /* of stacked tensors, of a table's rows, or of the rows that a fill keeps */
   int64_t width; /* of an embedding */
@@ -119,7 +133,20 @@ typedef struct kit_case {
   int64_t threads; /* on this many host threads at once */
   int64_t repeats; /* further runs */
   int64_t soak;    /* also watch for memory that repeated calls lose */
+
+  kit_setting settings[KIT_MAX_SETTINGS]; /* up to the first with no name; the rest is zero */
 } kit_case;
+
+int kit_setting_count(const kit_case *test);
+/* The place of the setting with that full name, or -1. */
+int kit_case_find(const kit_case *test, const char *name);
+/* Sets OWNER.NAME; the op's own settings have the owner "". False if it does not fit, and the case
+ * then has no meaning. */
+__attribute__((format(printf, 4, 5))) bool kit_case_set(kit_case *test, const char *owner,
+                                                        const char *name, const char *format, ...);
+bool kit_case_set_list(kit_case *test, const char *owner, const char *name, int64_t count,
+                       const int64_t *items);
+void kit_case_unset(kit_case *test, int place);
 
 /* The fields from `tiles` on, for the parser, the printer and the shrinker. */
 typedef struct kit_field {
@@ -137,12 +164,17 @@ static inline int64_t *kit_case_field(kit_case *test, const kit_field *field) {
 }
 
 typedef struct kit_case_line {
-  char text[1536];
+  char text[1536 + KIT_MAX_SETTINGS * sizeof(kit_setting)];
 } kit_case_line;
 
 /* Such as "cummax float32 shape=2,3 axis=1 data=noise". */
 kit_case_line kit_case_format(const kit_case *test);
 bool kit_case_parse(const char *text, kit_case *out_test, problem *why);
+
+/* Reads integers with commas between. Gives their count, or -1. */
+int kit_parse_list(const char *text, int room, int64_t *items);
+/* Copies the list's next name and moves past it; false at the end. */
+bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]);
 
 /* The product of some extents, or -1 if one is negative or the product is beyond any memory. */
 int64_t kit_span(const int64_t *shape, int64_t first, int64_t end);

@@ -103,8 +103,8 @@ static uint64_t part_of(const kit_format *format, int64_t pattern, int64_t posit
 void kit_fill_data(kit_call *call, kit_tensor *tensor) {
   const kit_format format = tensor->format;
   const int64_t parts = tensor->count * format.parts;
-  const int64_t pattern = format.class == KIT_OPAQUE ? KIT_DATA_BITS : call->test->data;
-  const uint64_t mask = format.class == KIT_BOOL ? 1 : UINT64_MAX;
+  const int64_t pattern = format.class == KIT_OPAQUE ? KIT_DATA_BITS : call->data;
+  const uint64_t mask = format.class == KIT_BOOL && !tensor->any_byte ? 1 : UINT64_MAX;
   kit_random random = {kit_random_next(&call->random)};
   for (int64_t i = 0; i < parts; i++) {
     const uint64_t bits = pattern == KIT_DATA_COUNT

@@ -8,7 +8,10 @@ kit_format kit_format_of(tenon_dtype dtype) {
   const int bytes = (int)tenon_dtype_size(dtype);
   switch (dtype) {
   case TENON_BOOL: return (kit_format){KIT_BOOL, 1, 1};
-  case TENON_UINT8: return (kit_format){KIT_UNSIGNED, 1, 1};
+  case TENON_UINT8:
+  case TENON_UINT16:
+  case TENON_UINT32:
+  case TENON_UINT64: return (kit_format){KIT_UNSIGNED, 1, bytes};
   case TENON_INT8:
   case TENON_INT16:
   case TENON_INT32:
@@ -89,6 +92,8 @@ kit_text kit_element_text(tenon_dtype dtype, const void *element) {
   kit_text out;
   if (format.class == KIT_OPAQUE) {
     snprintf(out.text, sizeof out.text, "0x%02" PRIx64, bits);
+  } else if (format.class == KIT_UNSIGNED) {
+    snprintf(out.text, sizeof out.text, "%" PRIu64, bits);
   } else if (format.class != KIT_FLOAT) {
     snprintf(out.text, sizeof out.text, "%" PRId64, kit_to_integer(&format, bits));
   } else if (format.parts == 1) {

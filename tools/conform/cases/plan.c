@@ -81,6 +81,7 @@ kit_case *kit_add_tiled(kit_plan *plan, int64_t elements, int32_t rank, const in
 }
 
 void kit_add_common(kit_plan *plan, kit_case *(*add)(kit_plan *plan, int64_t most)) {
+  plan->add = add;
   kit_family(plan, "strided");
   for (int i = 0; i < 2 * (KIT_LAYOUTS - 1); i++) {
     kit_case *test = add(plan, 300);

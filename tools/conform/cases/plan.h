@@ -23,6 +23,8 @@ typedef struct kit_plan {
   bool only_moves;  /* the op looks at no value, so any bits will do */
   int device_count; /* that the cases may use */
 
+  const struct kit_op *reference;
+  kit_case *(*add)(struct kit_plan *plan, int64_t most); /* as kit_add_common was given */
   kit_random random;
   const char *family;
   int64_t family_start;

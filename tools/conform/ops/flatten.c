@@ -22,7 +22,7 @@ static int32_t merge_axes(const kit_case *test, int64_t *merged) {
 
 static void copy_elements(kit_call *call, kit_tensor *to, const kit_value *from) {
   call->same_bytes = true;
-  call->out[0].in_place = call->test->in_place ? from : NULL;
+  call->out[0].in_place = call->test->in_place ? from : call->out[0].in_place;
   for (int64_t i = 0; kit_ready(call) && i < to->count; i++) {
     kit_set(to, i, from->tensors->data, i);
   }

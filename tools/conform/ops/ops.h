@@ -3,14 +3,20 @@
 #ifndef TENON_KIT_OPS_H
 #define TENON_KIT_OPS_H
 
-#include "../cases/call.h"
+#include "../cases/operands.h"
 #include "../cases/plan.h"
+#include "../cases/wide.h"
 
 typedef enum kit_needs {
-  KIT_MOVES,  /* copies elements, so it can be checked for any dtype */
-  KIT_FILLS,  /* also takes a scalar */
-  KIT_ORDERS, /* compares real numbers */
-  KIT_ADDS    /* adds numbers */
+  KIT_MOVES,   /* copies elements, so it can be checked for any dtype */
+  KIT_FILLS,   /* also takes a scalar */
+  KIT_ORDERS,  /* compares real numbers */
+  KIT_ADDS,    /* adds numbers, complex ones too */
+  KIT_REALS,   /* integers and floats */
+  KIT_FLOATS,  /* real floats */
+  KIT_INEXACT, /* real and complex floats */
+  KIT_WHOLE,   /* integers and bools */
+  KIT_VALUES   /* looks at the values of any dtype */
 } kit_needs;
 
 typedef struct kit_op {
@@ -18,6 +24,8 @@ typedef struct kit_op {
   kit_needs needs;
   void (*build)(kit_call *call); /* the arguments, and the reference's results */
   void (*plan)(kit_plan *plan);
+  const void *data; /* for the two functions, which find it in call->op and plan->reference */
+  int64_t longest;  /* the longest axis that the reference can afford; 0 for any */
 } kit_op;
 
 /* NULL if the kit has no reference for that op and dtype. */

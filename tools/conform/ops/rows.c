@@ -137,7 +137,7 @@ static void build_sgd(kit_call *call) {
   kit_value merged = {0};
   const kit_sums sums = merge(call, add_rows(call, "grad"), &merged);
   kit_tensor *out = kit_result(call, "param_out", test->dtype, test->rank, shape);
-  call->out[0].in_place = test->in_place ? &call->in[0] : NULL;
+  call->out[0].in_place = test->in_place ? &call->in[0] : call->out[0].in_place;
   if (!kit_ready(call) || (sums.tallies && !kit_allow_error(call, out))) {
     return;
   }

@@ -21,6 +21,9 @@ static bool measure(kit_call *call, lines *all) {
 }
 
 static bool takes_over(const kit_format *format, uint64_t next, uint64_t best, bool is_max) {
+  if (format->class == KIT_UNSIGNED) {
+    return is_max ? next >= best : next <= best;
+  }
   if (format->class != KIT_FLOAT) {
     const int64_t a = kit_to_integer(format, next), b = kit_to_integer(format, best);
     return is_max ? a >= b : a <= b;

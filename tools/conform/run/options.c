@@ -44,14 +44,6 @@ void kit_print_help(FILE *out) {
       out);
 }
 
-bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]) {
-  *list += strspn(*list, ", \t");
-  const size_t length = strcspn(*list, ", \t");
-  snprintf(name, 2 * KIT_NAME_SIZE, "%.*s", (int)length, *list);
-  *list += length;
-  return length > 0;
-}
-
 bool kit_filter_has(const char *filter, const char *name) {
   char item[2 * KIT_NAME_SIZE];
   for (const char *rest = filter; rest && kit_next_name(&rest, item);) {

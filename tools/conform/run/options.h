@@ -24,8 +24,6 @@ void kit_print_help(FILE *out);
 
 /* Whether a filter lets the name through, as NULL does all. */
 bool kit_filter_has(const char *filter, const char *name);
-/* Copies the list's next name and moves past it; false at the end. */
-bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]);
 
 static inline bool kit_runs_kernels(const kit_options *options) {
   return !options->checks || options->ops || options->dtypes || options->has_case;

@@ -108,9 +108,43 @@ static bool fold(search *best) {
   return test.shape[0] < 1 << 22 && try_case(best, test, 1);
 }
 
+/* Drops the setting, or an item of its list, or moves an item toward 0. */
+static bool shrink_setting(search *best, int place) {
+  kit_case test = best->job.test;
+  kit_setting setting = test.settings[place];
+  kit_case_unset(&test, place);
+  if (try_case(best, test, 1)) {
+    return true;
+  }
+  char *dot = strchr(setting.name, '.');
+  *dot = '\0';
+  int64_t items[TENON_MAX_RANK], fewer[TENON_MAX_RANK];
+  const int count = kit_parse_list(setting.text, TENON_MAX_RANK, items);
+  for (int i = 0; i < count; i++) {
+    test = best->job.test;
+    memcpy(fewer, items, sizeof items);
+    for (int64_t step = items[i]; step; step /= 2) {
+      fewer[i] = items[i] - step;
+      if (kit_case_set_list(&test, setting.name, dot + 1, count, fewer) &&
+          try_case(best, test, 1)) {
+        return true;
+      }
+    }
+    memmove(fewer + i, fewer + i + 1, (size_t)(count - 1 - i) * sizeof *fewer);
+    if (count > 1 && kit_case_set_list(&test, setting.name, dot + 1, count - 1, fewer) &&
+        try_case(best, test, 1)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static bool shrink_once(search *best) {
   const kit_case *test = &best->job.test;
   bool changed = false;
+  for (int place = kit_setting_count(test) - 1; place >= 0; place--) {
+    changed |= shrink_setting(best, place);
+  }
   for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
     const bool is_data =
         field->offset == offsetof(kit_case, seed) || field->offset == offsetof(kit_case, data);

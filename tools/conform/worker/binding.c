@@ -13,7 +13,7 @@ static bool plan_value(kit_binding *binding, const kit_value *value, kit_slot *s
   }
   if (value->in_place) {
     slot->pieces[0] = binding->in_slots[value->in_place - call->in].pieces[0];
-    return kit_piece_of_output(call, slot->pieces[0], value, 0);
+    return !is_output || kit_piece_of_output(call, slot->pieces[0], value, 0);
   }
   kit_region *region = NULL;
   for (int64_t i = 0; value->place == KIT_ON_DEVICE && i < value->tensor_count; i++) {
@@ -71,7 +71,9 @@ static tenon_status bind_tensors(const kit_value *value, kit_slot *slot, tenon_r
       status = tenon_tensor_from_host(runtime, tensor->dtype, tensor->rank, shape, tensor->data,
                                       &slot->owned);
     } else if (value->in_place) {
-      status = tenon_tensor_view(slot->pieces[i]->view, 0, tensor->rank, shape, NULL, &slot->owned);
+      const kit_piece *piece = slot->pieces[i];
+      status = tenon_tensor_view(piece->view, 0, tensor->rank, shape,
+                                 piece->tensor->layout ? piece->strides : NULL, &slot->owned);
     }
     slot->items[i] = slot->owned ? slot->owned : slot->pieces[i] ? slot->pieces[i]->view : NULL;
   }
@@ -109,6 +111,43 @@ tenon_status kit_binding_place(kit_binding *binding, tenon_runtime *runtime, kit
   }
   for (int i = 0; !status && i < call->out_count; i++) {
     status = bind(&call->out[i], &binding->out_slots[i], true, runtime, &binding->out[i]);
+  }
+  return status;
+}
+
+/* A name that the schema lacks goes past its end, where the core refuses the call. */
+static size_t arrange(const tenon_param *const *params, int32_t param_count, const kit_value *named,
+                      const tenon_value *values, int count, tenon_value *to) {
+  size_t length = (size_t)param_count;
+  for (int i = 0; i < count; i++) {
+    int32_t place = 0;
+    while (place < param_count && strcmp(params[place]->name, named[i].name) != 0) {
+      place++;
+    }
+    to[place] = values[i];
+    length = place < param_count ? length : (size_t)param_count + 1;
+  }
+  return length;
+}
+
+tenon_status kit_binding_call(kit_binding *binding, const tenon_op *op,
+                              const tenon_options *options) {
+  const kit_call *call = binding->call;
+  const tenon_schema *schema = tenon_op_schema(op);
+  tenon_value in[TENON_MAX_ARGUMENTS + 1] = {0}, out[TENON_MAX_OUTPUTS + 1] = {0};
+  const size_t in_count =
+      arrange(schema->arguments, schema->argument_count, call->in, binding->in, call->in_count, in);
+  const size_t out_count =
+      arrange(schema->outputs, schema->output_count, call->out, binding->out, call->out_count, out);
+  bool is_new[TENON_MAX_OUTPUTS + 1];
+  for (size_t i = 0; i < out_count; i++) {
+    is_new[i] = out[i].kind == TENON_KIND_NONE;
+  }
+  const tenon_status status = tenon_call(op, in, in_count, out, out_count, options);
+  for (size_t i = 0; i < out_count; i++) {
+    if (is_new[i]) {
+      tenon_value_release(&out[i]);
+    }
   }
   return status;
 }

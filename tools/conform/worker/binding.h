@@ -16,13 +16,16 @@ typedef struct kit_binding {
   int64_t region_count;
   int64_t bytes, largest_bytes; /* of the tensors in all the regions, and in the largest */
   kit_slot in_slots[KIT_MAX_VALUES], out_slots[KIT_MAX_VALUES];
-  tenon_value in[KIT_MAX_VALUES], out[KIT_MAX_VALUES];
+  tenon_value in[KIT_MAX_VALUES], out[KIT_MAX_VALUES]; /* in the order of the call's */
 } kit_binding;
 
 /* Its memory belongs to the call. False if that runs out. */
 bool kit_binding_plan(kit_binding *binding, kit_call *call);
 /* Places the regions and makes the values for one run. Release them even after a failure. */
 tenon_status kit_binding_place(kit_binding *binding, tenon_runtime *runtime, kit_run *run);
+/* Calls the op, with each value at the place that its name has in the schema. */
+tenon_status kit_binding_call(kit_binding *binding, const tenon_op *op,
+                              const tenon_options *options);
 void kit_binding_release(kit_binding *binding);
 bool kit_binding_verify(const kit_binding *binding, kit_run *run, kit_expectation expectation);
 

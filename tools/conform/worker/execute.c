@@ -74,8 +74,7 @@ static tenon_status launch(execution *work, int times) {
   (binding->bytes > 1024 * MIB ? kit_tick_slow : kit_tick)();
   tenon_status status = TENON_OK;
   for (int i = 0; !status && i < times; i++) {
-    status = tenon_call(at->op, binding->in, (size_t)work->call.in_count, binding->out,
-                        (size_t)work->call.out_count, &options);
+    status = kit_binding_call(binding, at->op, &options);
   }
   work->declined = status == TENON_UNSUPPORTED;
   snprintf(work->why, sizeof work->why, "%s", status ? tenon_last_error() : "");
@@ -218,14 +217,16 @@ static void *run_all(void *argument) {
   }
   const bool is_big = work->binding.bytes > 32 * MIB;
   const int64_t runs = (call->bad_tensor || work->binding.bytes > 1024 * MIB ? 1 : 2) +
-                       (call->sums && !is_big && !call->bad_tensor) + work->test.repeats;
+                       (call->sums && !call->may_vary && !is_big && !call->bad_tensor) +
+                       work->test.repeats;
   uint64_t digest = 0;
   for (int64_t number = 0; right && !work->others->has_failed && number < runs; number++) {
     run->number = number;
     run->shifted = number == 2 && work->verdict.outcome != KIT_DECLINED;
     work->current = number % 2 && work->other.device ? &work->other : &work->usual;
+    run->may_differ = call->may_vary && (run->shifted || work->current == &work->other);
     right = run_once(work, false, work->test.soak && number == 1);
-    if (right && number > 0 && run->digest != digest && !work->declined) {
+    if (right && number > 0 && run->digest != digest && !work->declined && !run->may_differ) {
       right = KIT_FAIL(&work->verdict, "unstable", "the sums differ from those of the first run");
     }
     digest = number ? digest : run->digest;
@@ -243,7 +244,9 @@ static bool prepare(execution *work) {
   kit_tick_slow();
   kit_build_call(&work->call, &work->test);
   if (work->call.state == KIT_MEANINGLESS) {
-    kit_record_outcome(verdict, KIT_INVALID, "the fields of the case do not fit together");
+    kit_record_outcome(verdict, KIT_INVALID, "%s",
+                       work->call.why[0] ? work->call.why
+                                         : "the fields of the case do not fit together");
     return false;
   }
   work->run = (kit_run){.test = &work->test, .verdict = verdict};

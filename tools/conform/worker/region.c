@@ -24,24 +24,43 @@ static void choose_strides(kit_piece *piece, bool variant) {
   piece->period = piece->length = step;
 }
 
-static bool scatter(kit_call *call, kit_piece *piece) {
+static int64_t place_of(const kit_piece *piece, int64_t index) {
   const kit_tensor *tensor = piece->tensor;
+  int64_t place = piece->origin;
+  for (int32_t axis = tensor->rank - 1; axis >= 0; index /= tensor->shape[axis--]) {
+    place += index % tensor->shape[axis] * piece->strides[axis];
+  }
+  return place;
+}
+
+/* The piece's stretch with these elements in it, or NULL. */
+static void *scatter(kit_call *call, const kit_piece *piece, const kit_tensor *tensor) {
   const size_t size = tenon_dtype_size(tensor->dtype);
-  choose_strides(piece, call->test->seed % 2);
   kit_tensor image = *tensor;
   image.data = kit_call_allocate(call, piece->length, size);
   if (!image.data) {
-    return false;
+    return NULL;
   }
   memset(image.data, GAP, (size_t)piece->length * size);
   for (int64_t i = 0; i < tensor->count; i++) {
-    int64_t place = piece->origin;
-    for (int64_t axis = tensor->rank - 1, rest = i; axis >= 0; rest /= tensor->shape[axis--]) {
-      place += rest % tensor->shape[axis] * piece->strides[axis];
-    }
-    kit_set(&image, place, tensor->data, i);
+    kit_set(&image, place_of(piece, i), tensor->data, i);
   }
-  piece->before = piece->after = image.data;
+  return image.data;
+}
+
+static bool scatter_result(kit_call *call, kit_piece *piece) {
+  const size_t size = tenon_dtype_size(piece->result->dtype);
+  piece->after = scatter(call, piece, piece->result);
+  piece->element_at = kit_call_allocate(call, piece->length, sizeof *piece->element_at);
+  void *poison = piece->before ? NULL : kit_call_allocate(call, piece->length, size);
+  if (!kit_ready(call)) {
+    return false;
+  }
+  piece->before = poison ? memset(poison, GAP, (size_t)piece->length * size) : piece->before;
+  memset(piece->element_at, 0xff, (size_t)piece->length * sizeof *piece->element_at);
+  for (int64_t i = 0; i < piece->result->count; i++) {
+    piece->element_at[place_of(piece, i)] = i;
+  }
   return true;
 }
 
@@ -51,7 +70,11 @@ bool kit_piece_of_input(kit_call *call, kit_piece *piece, const kit_value *value
   piece->after = tensor->data;
   piece->period = tensor->count;
   piece->length = tensor->count * tensor->tiles;
-  return tensor->layout == KIT_LAYOUT_DENSE || scatter(call, piece);
+  if (tensor->layout != KIT_LAYOUT_DENSE) {
+    choose_strides(piece, call->test->seed % 2);
+    piece->before = piece->after = scatter(call, piece, tensor);
+  }
+  return kit_ready(call);
 }
 
 bool kit_piece_of_output(kit_call *call, kit_piece *piece, const kit_value *value, int64_t index) {
@@ -62,6 +85,9 @@ bool kit_piece_of_output(kit_call *call, kit_piece *piece, const kit_value *valu
   }
   piece->result = result;
   piece->result_value = value;
+  if (result->layout != KIT_LAYOUT_DENSE) {
+    return scatter_result(call, piece);
+  }
   piece->after = result->data;
   if (result->rules) {
     piece->after = kit_call_allocate(call, kit_tensor_bytes(result), 1);

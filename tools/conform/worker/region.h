@@ -18,6 +18,7 @@ typedef struct kit_piece {
   void *after;        /* one period afterwards; for sums, as the first run left it */
   int64_t period, length;
   int64_t strides[TENON_MAX_RANK], origin; /* of a strided tensor, within the stretch */
+  int64_t *element_at; /* of a strided output: the element at each place, or -1 in a gap */
   int64_t start;
   tenon_tensor *view;
 } kit_piece;
@@ -38,6 +39,7 @@ typedef struct kit_run {
   tenon_device *device;
   int64_t number;
   bool shifted;     /* the tensors lie at other offsets than the case gives */
+  bool may_differ;  /* sums need not have the bits of the first run */
   uint64_t digest;  /* of the sums that differ from tile to tile */
   uint8_t *buffers; /* 2 * KIT_CHUNK bytes */
   kit_verdict *verdict;

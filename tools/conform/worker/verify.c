@@ -45,7 +45,7 @@ static bool report_result(const kit_region *region, const kit_piece *piece, int6
                           int64_t part, const uint8_t *actual, kit_verdict *verdict) {
   const kit_tensor *result = piece->result;
   const int64_t size = kit_region_element_size(region);
-  const uint8_t *expected = (const uint8_t *)result->data + index % piece->period * size;
+  const uint8_t *expected = (const uint8_t *)result->data + index % result->count * size;
   bool poisoned = !piece->before;
   for (int64_t byte = 0; byte < size; byte++) {
     poisoned &= actual[byte] == region->guard || actual[byte] == expected[byte];
@@ -71,26 +71,32 @@ static bool judge_result(const kit_region *region, const kit_piece *piece, int64
                          const uint8_t *actual, kit_run *run) {
   const kit_tensor *result = piece->result;
   const kit_format *format = &result->format;
-  const int64_t element = index < piece->period ? index : index % piece->period;
+  const int64_t place = index < piece->period ? index : index % piece->period;
+  const int64_t element = piece->element_at ? piece->element_at[place] : place;
+  const int64_t shown = piece->element_at ? element : index;
+  if (element < 0) {
+    return KIT_FAIL(run->verdict, "out-of-bounds", "a gap between the elements of %s was written",
+                    name_of_piece(piece).text);
+  }
   for (int side = 0; side < format->parts; side++) {
     const int64_t part = element * format->parts + side;
     const uint64_t bits = kit_load(actual, format->bytes, side);
-    const uint64_t earlier = kit_load(piece->after, format->bytes, part);
+    const uint64_t earlier = kit_load(piece->after, format->bytes, place * format->parts + side);
     if (!kit_accepts(result, part, bits)) {
-      return report_result(region, piece, index, part, actual, run->verdict);
+      return report_result(region, piece, shown, part, actual, run->verdict);
     }
-    if (bits == earlier ||
+    if (bits == earlier || run->may_differ ||
         (isnan(kit_to_double(format, bits)) && isnan(kit_to_double(format, earlier)))) {
       continue;
     }
     if (index >= piece->period) {
       run->digest += kit_random_start(bits, (uint64_t)(2 * index + side)).state;
     } else if (run->number == 0) {
-      kit_store(piece->after, format->bytes, part, bits);
+      kit_store(piece->after, format->bytes, place * format->parts + side, bits);
     } else {
-      const uint8_t *first = (uint8_t *)piece->after + element * kit_region_element_size(region);
+      const uint8_t *first = (uint8_t *)piece->after + place * kit_region_element_size(region);
       return KIT_FAIL(run->verdict, "unstable", "%s%s: expected %s as in the first run, actual %s",
-                      name_of_piece(piece).text, position_in(result, index).text,
+                      name_of_piece(piece).text, position_in(result, shown).text,
                       kit_element_text(result->dtype, first).text,
                       kit_element_text(result->dtype, actual).text);
     }

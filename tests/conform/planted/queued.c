@@ -1,0 +1,81 @@
+/* Kernels that only queue their work. */
+#include "planted.h"
+
+typedef struct operand {
+  char *data; /* NULL for a number */
+  tenon_scalar number;
+  int64_t strides[TENON_MAX_RANK];
+} operand;
+
+typedef struct addition {
+  tenon_dtype dtype;
+  int32_t rank;
+  int64_t count, shape[TENON_MAX_RANK];
+  operand x, y, out;
+} addition;
+
+static operand operand_of(const tenon_arg *arg) {
+  if (arg->kind == TENON_KIND_SCALAR) {
+    return (operand){.number = arg->as.scalar};
+  }
+  const tenon_view *view = arg->as.tensor;
+  operand made = {planted_data(view)};
+  for (int32_t axis = 0; axis < view->rank; axis++) {
+    made.strides[axis] = view->strides[axis];
+  }
+  return made;
+}
+
+static void *element(const addition *job, operand *of, int64_t index) {
+  int64_t place = 0;
+  for (int32_t axis = job->rank - 1; axis > 0; index /= job->shape[axis--]) {
+    place += index % job->shape[axis] * of->strides[axis];
+  }
+  place += index * of->strides[0];
+  return of->data ? of->data + place * (int64_t)tenon_dtype_size(job->dtype)
+                  : (void *)of->number.as.bytes;
+}
+
+static void add(void *parameters) {
+  addition *job = parameters;
+  const bool copies_first = planted("copies-x-then-adds") && job->dtype == TENON_FLOAT32;
+  for (int64_t i = 0; i < job->count; i++) {
+    const void *x = element(job, &job->x, i), *y = element(job, &job->y, i);
+    void *out = element(job, &job->out, i);
+    x = copies_first ? memmove(out, x, sizeof(float)) : x;
+    if (job->dtype == TENON_FLOAT32) {
+      *(float *)out = *(const float *)x + *(const float *)y;
+    } else {
+      *(uint64_t *)out = *(const uint64_t *)x + *(const uint64_t *)y;
+    }
+  }
+}
+
+tenon_status planted_add(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  const tenon_view *to = out->as.tensor;
+  addition job = {to->dtype,
+                  to->rank,
+                  to->count,
+                  .x = operand_of(&in[TENON_BINARY_X]),
+                  .y = operand_of(&in[TENON_BINARY_Y]),
+                  .out = operand_of(out)};
+  for (int32_t axis = 0; axis < to->rank; axis++) {
+    job.shape[axis] = to->shape[axis];
+  }
+  if (planted("output-taken-as-dense")) {
+    job.out.strides[0] =
+        job.out.strides[0] > 0 ? tenon_view_span(to, 1, to->rank) : job.out.strides[0];
+  }
+  if (planted("number-only-on-the-right") && !job.x.data) {
+    job.x = job.y;
+  }
+  if (planted("broadcasts-only-rows") && to->rank > 2 && job.y.strides[1] == 0) {
+    job.y.strides[0] = 0;
+  }
+  if (planted("number-through-double") && !job.y.data) {
+    job.y.number.as.int64 &= ~INT64_C(0x7ff);
+  }
+  planted_drain(ctx);
+  add(&job);
+  return TENON_OK;
+}
