@@ -2,8 +2,11 @@
  * from tenon_device_extension. It is valid until the device closes.
  *
  * On this backend a memory handle is a cl_mem of `context`, and the `native` queue of a new stream
- * is an in-order cl_command_queue of `context` and `device`. Every handle here is borrowed: retain
- * it to keep it longer than its owner. */
+ * is an in-order cl_command_queue of `context` and `device`. Its work has device times in a trace
+ * only if it has CL_QUEUE_PROFILING_ENABLE. The `native` of tenon_device_adopt is a cl_context that
+ * includes the device, and becomes `context`. The backend retains an adopted queue or context.
+ *
+ * Every handle here is borrowed: retain it to keep it longer than its owner. */
 #ifndef TENON_EXT_OPENCL_H
 #define TENON_EXT_OPENCL_H
 

@@ -18,7 +18,8 @@
   F(clGetKernelWorkGroupInfo) F(clGetPlatformIDs) F(clGetPlatformInfo) F(clGetProgramBuildInfo)    \
   F(clGetProgramInfo) F(clReleaseCommandQueue) F(clReleaseContext) F(clReleaseEvent)               \
   F(clReleaseKernel) F(clReleaseMemObject) F(clReleaseProgram) F(clRetainCommandQueue)             \
-  F(clSetKernelArg) F(clWaitForEvents)
+  F(clSetKernelArg) F(clWaitForEvents) F(clEnqueueMapBuffer) F(clEnqueueUnmapMemObject)            \
+  F(clGetContextInfo) F(clGetEventProfilingInfo) F(clRetainContext) F(clSetEventCallback)
 // clang-format on
 
 typedef struct opencl_api {

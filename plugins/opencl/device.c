@@ -1,10 +1,10 @@
 #include "device.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/ext_fault.h>
 
+#include "event.h"
 #include "stream.h"
 
 /* Every other kernel only moves or compares bits. */
@@ -17,7 +17,35 @@ static tenon_status withdraw_sums(tenon_context *ctx, const char *dtypes, const 
   return TENON_OK;
 }
 
-static tenon_status start(tenon_context *ctx, opencl_device *device) {
+static tenon_status create_context(tenon_context *ctx, opencl_device *device) {
+  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                              (cl_context_properties)device->traits->platform, 0};
+  cl_int code = CL_SUCCESS;
+  device->context =
+      device->api->clCreateContext(properties, 1, &device->traits->id, NULL, NULL, &code);
+  return opencl_check(ctx, "clCreateContext", code);
+}
+
+static tenon_status adopt_context(tenon_context *ctx, opencl_device *device, cl_context context) {
+  cl_device_id ids[256];
+  size_t size = 0;
+  TRY(CL_CALL(ctx, device->api, clGetContextInfo, context, CL_CONTEXT_DEVICES, sizeof ids, ids,
+              &size));
+  const size_t count = size / sizeof(cl_device_id);
+  for (size_t i = 0; i < count; i++) {
+    if (ids[i] == device->traits->id) {
+      TRY(CL_CALL(ctx, device->api, clRetainContext, context));
+      device->context = context;
+      device->shares_context = count > 1;
+      return TENON_OK;
+    }
+  }
+  return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
+                    "the cl_context was made for other devices, but it must include '%s'",
+                    device->traits->name);
+}
+
+static tenon_status start(tenon_context *ctx, opencl_device *device, cl_context native) {
   const opencl_traits *traits = device->traits;
   if (!traits->fp64) {
     TRY(withdraw_sums(ctx, "float64,complex128", "the device has no fp64 arithmetic"));
@@ -26,13 +54,9 @@ static tenon_status start(tenon_context *ctx, opencl_device *device) {
     TRY(withdraw_sums(ctx, "float16,bfloat16,float32,complex64",
                       "the device's float32 arithmetic flushes denormals or is not IEEE 754"));
   }
-  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                              (cl_context_properties)traits->platform, 0};
+  TRY(native ? adopt_context(ctx, device, native) : create_context(ctx, device));
   cl_int code = CL_SUCCESS;
-  device->context = device->api->clCreateContext(properties, 1, &traits->id, NULL, NULL, &code);
-  TRY(opencl_check(ctx, "clCreateContext", code));
-  device->allocation_queue =
-      device->api->clCreateCommandQueue(device->context, traits->id, 0, &code);
+  device->side_queue = device->api->clCreateCommandQueue(device->context, traits->id, 0, &code);
   TRY(opencl_check(ctx, "clCreateCommandQueue", code));
   device->extension = (tenon_opencl_extension){.struct_size = sizeof device->extension,
                                                .platform = traits->platform,
@@ -42,7 +66,9 @@ static tenon_status start(tenon_context *ctx, opencl_device *device) {
   return TENON_OK;
 }
 
-tenon_status opencl_open_device(tenon_context *ctx) {
+tenon_status opencl_open_device(tenon_context *ctx) { return opencl_adopt_device(ctx, NULL); }
+
+tenon_status opencl_adopt_device(tenon_context *ctx, void *native) {
   const opencl_backend *backend = ctx->plugin_state;
   opencl_device *device = calloc(1, sizeof *device);
   if (!device) {
@@ -52,7 +78,7 @@ tenon_status opencl_open_device(tenon_context *ctx) {
   device->traits = &backend->devices[ctx->device_index];
   device->building = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   ctx->device_state = device;
-  const tenon_status status = start(ctx, device);
+  const tenon_status status = start(ctx, device, native);
   if (status != TENON_OK) {
     opencl_close_device(ctx);
     ctx->device_state = NULL;
@@ -67,7 +93,7 @@ void opencl_close_device(tenon_context *ctx) {
       CL_RELEASE(ctx, device->api, clReleaseProgram, device->programs[program][unit]);
     }
   }
-  CL_RELEASE(ctx, device->api, clReleaseCommandQueue, device->allocation_queue);
+  CL_RELEASE(ctx, device->api, clReleaseCommandQueue, device->side_queue);
   CL_RELEASE(ctx, device->api, clReleaseContext, device->context);
   pthread_mutex_destroy(&device->building);
   free(device);
@@ -82,51 +108,25 @@ const void *opencl_get_extension(tenon_context *ctx, const char *name) {
   return strcmp(name, TENON_OPENCL_EXTENSION) == 0 ? &device->extension : NULL;
 }
 
-/* A driver may put off finding memory for a buffer until its first use. Moving it to the device
- * brings a shortage to light now, while the host can still empty its pool and try again. */
-static cl_int commit(tenon_context *ctx, cl_mem buffer, const char **out_call) {
+/* OpenCL has no code for a lost device: a driver just fails every call from then on. */
+static bool still_works(tenon_context *ctx) {
   const opencl_device *device = ctx->device_state;
-  cl_event moved = NULL;
-  *out_call = "clEnqueueMigrateMemObjects";
-  cl_int code = device->api->clEnqueueMigrateMemObjects(device->allocation_queue, 1, &buffer,
-                                                        CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0,
-                                                        NULL, &moved);
-  if (code == CL_SUCCESS) {
-    *out_call = "clWaitForEvents";
-    code = device->api->clWaitForEvents(1, &moved);
-    CL_RELEASE(ctx, device->api, clReleaseEvent, moved);
-  }
-  return code;
+  cl_event marker = NULL;
+  cl_int code = device->api->clEnqueueMarkerWithWaitList(device->side_queue, 0, NULL, &marker);
+  char unwanted[1];
+  tenon_context quiet = {.struct_size = sizeof quiet,
+                         .device_state = ctx->device_state,
+                         .message = unwanted,
+                         .message_capacity = sizeof unwanted};
+  const tenon_status waited = code ? TENON_OK : opencl_event_await(&quiet, marker, &code);
+  CL_RELEASE(ctx, device->api, clReleaseEvent, marker);
+  return waited != TENON_DEVICE_ERROR && (code >= CL_COMPLETE || code == CL_OUT_OF_HOST_MEMORY);
 }
 
-tenon_status opencl_allocate(tenon_context *ctx, uint64_t bytes, void **out_handle) {
-  const opencl_device *device = ctx->device_state;
-  if (bytes > device->traits->max_allocation || bytes != (size_t)bytes) {
-    return tenon_fail(ctx, TENON_OUT_OF_MEMORY,
-                      "%" PRIu64 " bytes were asked for, but the device's limit for one allocation "
-                      "is %" PRIu64,
-                      bytes, (uint64_t)device->traits->max_allocation);
+tenon_status opencl_unless_lost(tenon_context *ctx, tenon_status status) {
+  if (status != TENON_DEVICE_ERROR || still_works(ctx)) {
+    return status;
   }
-  const char *call = "clCreateBuffer";
-  cl_int code = CL_SUCCESS;
-  cl_mem buffer =
-      device->api->clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
-  if (code == CL_SUCCESS) {
-    code = commit(ctx, buffer, &call);
-  }
-  if (code != CL_SUCCESS) {
-    CL_RELEASE(ctx, device->api, clReleaseMemObject, buffer);
-    const tenon_status status = opencl_check(ctx, call, code);
-    const bool shortage =
-        code == CL_OUT_OF_RESOURCES || code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-    return shortage ? TENON_OUT_OF_MEMORY : status;
-  }
-  *out_handle = buffer;
-  return TENON_OK;
-}
-
-void opencl_deallocate(tenon_context *ctx, void *handle, uint64_t bytes) {
-  (void)bytes;
-  const opencl_device *device = ctx->device_state;
-  CL_RELEASE(ctx, device->api, clReleaseMemObject, (cl_mem)handle);
+  opencl_explain(ctx, ", and the OpenCL context now refuses all work");
+  return ctx->host->abi_minor >= 1 ? TENON_DEVICE_LOST : status;
 }

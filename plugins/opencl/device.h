@@ -12,17 +12,25 @@ typedef struct opencl_device {
   const opencl_api *api;
   const opencl_traits *traits;
   cl_context context;
-  cl_command_queue allocation_queue; /* never waits behind a stream's work */
+  cl_command_queue side_queue; /* never waits behind a stream's work */
+  bool shares_context;         /* with other devices */
   tenon_opencl_extension extension;
   pthread_mutex_t building; /* guards `programs` */
   cl_program programs[PROGRAM_COUNT][UNIT_COUNT];
 } opencl_device;
 
 tenon_status opencl_open_device(tenon_context *ctx);
+tenon_status opencl_adopt_device(tenon_context *ctx, void *native);
 void opencl_close_device(tenon_context *ctx);
 const void *opencl_get_extension(tenon_context *ctx, const char *name);
-tenon_status opencl_allocate(tenon_context *ctx, uint64_t bytes, void **out_handle);
-void opencl_deallocate(tenon_context *ctx, void *handle, uint64_t bytes);
+
+/* Gives `status` back; but a TENON_DEVICE_ERROR after which the context runs nothing any more
+ * becomes TENON_DEVICE_LOST. */
+tenon_status opencl_unless_lost(tenon_context *ctx, tenon_status status);
+
+static inline const opencl_api *opencl_api_of(const tenon_context *ctx) {
+  return ((const opencl_device *)ctx->device_state)->api;
+}
 
 static inline const opencl_traits *opencl_traits_of(const tenon_context *ctx) {
   return ((const opencl_device *)ctx->device_state)->traits;

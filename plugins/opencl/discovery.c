@@ -135,6 +135,7 @@ static tenon_status read_traits(tenon_context *ctx, const opencl_api *api, overr
   TRY(check_usable(ctx, api, traits));
   size_t group = 0;
   cl_ulong local_bytes = 0;
+  cl_bool unified = CL_FALSE;
   cl_device_fp_config singles = 0, doubles = 0;
   QUERY(CL_DEVICE_TYPE, traits->type);
   QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, traits->compute_units);
@@ -144,6 +145,7 @@ static tenon_status read_traits(tenon_context *ctx, const opencl_api *api, overr
   QUERY(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, traits->cache_bytes);
   QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, group);
   QUERY(CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
+  QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
   QUERY(CL_DEVICE_SINGLE_FP_CONFIG, singles);
   QUERY(CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
   void *item_sizes = NULL;
@@ -153,9 +155,9 @@ static tenon_status read_traits(tenon_context *ctx, const opencl_api *api, overr
 
   const cl_device_fp_config ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
   /* A simulator claims every type at once. */
-  const bool is_cpu =
-      (traits->type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
-  traits->wide = wanted.wide < 0 ? is_cpu : wanted.wide;
+  traits->is_cpu = (traits->type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
+  traits->unified = traits->is_cpu || unified;
+  traits->wide = wanted.wide < 0 ? traits->is_cpu : wanted.wide;
   group = least(least(group, wanted.group), local_bytes / LOCAL_BYTES_PER_ITEM);
   traits->group = traits->wide ? 1 : most(group, 1);
   traits->compute_units = most(traits->compute_units, 1);
@@ -267,7 +269,7 @@ tenon_status opencl_count_devices(tenon_context *ctx, int32_t *out_count) {
 tenon_status opencl_describe_device(tenon_context *ctx, tenon_device_info *info) {
   const opencl_backend *backend = ctx->plugin_state;
   const opencl_traits *traits = &backend->devices[ctx->device_index];
-  info->flags = TENON_DEVICE_THREAD_SAFE;
+  info->flags = TENON_DEVICE_THREAD_SAFE | (traits->unified ? TENON_DEVICE_UNIFIED_MEMORY : 0);
   info->memory_bytes = traits->memory_bytes;
   info->max_allocation = traits->max_allocation;
   info->alignment = traits->alignment_bits / 8;

@@ -15,7 +15,9 @@ typedef struct opencl_traits {
   cl_ulong memory_bytes;
   cl_ulong max_allocation;
   cl_ulong cache_bytes;
-  size_t group;   /* the largest work-group to launch */
+  size_t group; /* the largest work-group to launch */
+  bool is_cpu;
+  bool unified;   /* its memory is the host's */
   bool wide;      /* runs the CPU style of kernel */
   bool fp64;      /* has doubles */
   bool denormals; /* float32 arithmetic keeps denormals, infinities and NaNs, and rounds to even */

@@ -28,6 +28,10 @@ static tenon_status create_kernel(tenon_context *ctx, const opencl_launch *launc
   return TENON_OK;
 }
 
+static tenon_status enqueue(tenon_context *ctx, const opencl_kernel *kernel, size_t items) {
+  ENQUEUE(clEnqueueNDRangeKernel, kernel->handle, 1, NULL, &items, &kernel->group, 0, NULL);
+}
+
 tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
   const opencl_device *device = ctx->device_state;
   const opencl_api *api = device->api;
@@ -43,6 +47,12 @@ tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
     TRY(CL_CALL(ctx, api, clSetKernelArg, kernel->handle, place++, sizeof buffer, &buffer));
     TRY(CL_CALL(ctx, api, clSetKernelArg, kernel->handle, place++, sizeof offset, &offset));
   }
+  if (launch->indices.op) {
+    TRY(opencl_stream_prepare_fault(ctx));
+    TRY(CL_CALL(ctx, api, clSetKernelArg, kernel->handle, place++, sizeof(cl_mem), &stream->fault));
+    TRY(CL_CALL(ctx, api, clSetKernelArg, kernel->handle, place++, sizeof(cl_int),
+                &stream->ticket));
+  }
   TRY(CL_CALL(ctx, api, clSetKernelArg, kernel->handle, place, launch->params_size,
               launch->params));
 
@@ -52,11 +62,8 @@ tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
   const int64_t groups =
       launch->group_per_task ? launch->tasks : pieces(least(launch->tasks, limit), kernel->group);
   const size_t items = most(groups, 1) * kernel->group;
-  cl_event *event = NULL;
-  TRY(opencl_stream_begin(ctx, "clEnqueueNDRangeKernel", &event));
-  return opencl_stream_submit(ctx, CL_CALL(ctx, api, clEnqueueNDRangeKernel, stream->queue,
-                                           kernel->handle, 1, NULL, &items, &kernel->group, 0, NULL,
-                                           event));
+  TRY(enqueue(ctx, kernel, items));
+  return launch->indices.op ? opencl_stream_read_fault(ctx, launch->indices) : TENON_OK;
 }
 
 opencl_unit opencl_unit_summing(tenon_dtype dtype) {

@@ -5,7 +5,8 @@
 #include "kernels/params.h"
 #include "stream.h"
 
-/* A kernel's arguments are its buffers, each with its offset, and then its params. */
+/* A kernel's arguments are its buffers, each with its offset, then FAULT if it
+ * checks indices, and then its params. */
 typedef struct opencl_launch {
   opencl_program program;
   opencl_unit unit;
@@ -17,6 +18,7 @@ typedef struct opencl_launch {
    * `group_per_task` is set. */
   int64_t tasks;
   bool group_per_task;
+  opencl_index_rule indices; /* zero unless the kernel checks any */
 } opencl_launch;
 
 #define LAUNCH_ARGUMENTS(memories, parameters)                                                     \

@@ -1,6 +1,8 @@
 /* The `opencl` backend: every op on any OpenCL 1.2 device. */
 #include <stdlib.h>
 
+#include "event.h"
+#include "memory.h"
 #include "ops/ops.h"
 
 /* The build defines EACH_TABLE from the files that use KERNELS. */
@@ -14,7 +16,9 @@ static tenon_status load(tenon_context *ctx) {
     for (const tenon_kernel *row = *table; row->op; row++) {
       tenon_kernel kernel = *row;
       kernel.struct_size = sizeof kernel;
-      TRY(ctx->host->add_kernel(ctx, &kernel));
+      if (kernel.layout != TENON_LAYOUT_VIEWS || ctx->host->abi_minor >= 1) {
+        TRY(ctx->host->add_kernel(ctx, &kernel));
+      }
     }
   }
   ctx->plugin_state = calloc(1, sizeof(opencl_backend));
@@ -47,6 +51,13 @@ static const tenon_driver driver = {
     .queue_event_wait = opencl_queue_event_wait,
     .wait_event = opencl_wait_event,
     .destroy_event = opencl_destroy_event,
+    .flush = opencl_flush,
+    .first_failure = opencl_first_failure,
+    .query_event = opencl_query_event,
+    .time_events = opencl_time_events,
+    .allocate_host = opencl_allocate_host,
+    .deallocate_host = opencl_deallocate_host,
+    .adopt_device = opencl_adopt_device,
 };
 
 const tenon_plugin *tenon_plugin_entry(void) {

@@ -99,7 +99,8 @@ static tenon_status compile(tenon_context *ctx, const recipe *r, cl_program *out
     return status;
   }
   opencl_log(ctx, TENON_LOG_DEBUG, "compiled %s (%s)", r->kernel, r->options);
-  if (opencl_cache_prepare(ctx)) {
+  /* A program of several devices would give a binary for each. */
+  if (!device->shares_context && opencl_cache_prepare(ctx)) {
     save(ctx, program, r);
   }
   *out_program = program;

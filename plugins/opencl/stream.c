@@ -1,23 +1,34 @@
 #include "stream.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/ext_fault.h>
 
+#include "event.h"
 #include "kernels/params.h"
 
-static const opencl_api *api_of(const tenon_context *ctx) {
-  return ((const opencl_device *)ctx->device_state)->api;
+/* A read of the fault record. It shows a fault only if it holds the ticket. */
+typedef struct verdict {
+  fault_record record;
+  cl_int ticket;
+  opencl_index_rule rule;
+} verdict;
+
+struct opencl_command {
+  cl_event event;
+  const char *name;
+  uint64_t work;
+  verdict *verdict; /* its own, or NULL */
+  bool must_fail;   /* see opencl_queue_failure */
+};
+
+void *opencl_stream_queue(void *stream) {
+  opencl_stream *shared = stream;
+  shared->is_shared = true;
+  return shared->queue;
 }
-
-static cl_command_queue queue_of(const tenon_context *ctx) {
-  return opencl_stream_queue(ctx->stream);
-}
-
-void *opencl_stream_queue(void *stream) { return ((opencl_stream *)stream)->queue; }
-
-/* ---- Streams ---- */
 
 static tenon_status adopt(tenon_context *ctx, cl_command_queue queue) {
   const opencl_device *device = ctx->device_state;
@@ -47,9 +58,10 @@ tenon_status opencl_create_stream(tenon_context *ctx, void *native, void **out_s
     return opencl_no_host_memory(ctx);
   }
   cl_int code = CL_SUCCESS;
-  stream->queue =
-      native ? native
-             : device->api->clCreateCommandQueue(device->context, device->traits->id, 0, &code);
+  stream->is_shared = native != NULL;
+  stream->queue = native ? native
+                         : device->api->clCreateCommandQueue(device->context, device->traits->id,
+                                                             CL_QUEUE_PROFILING_ENABLE, &code);
   const tenon_status status =
       native ? adopt(ctx, native) : opencl_check(ctx, "clCreateCommandQueue", code);
   if (status != TENON_OK) {
@@ -60,28 +72,52 @@ tenon_status opencl_create_stream(tenon_context *ctx, void *native, void **out_s
   return TENON_OK;
 }
 
-static void note_failure(opencl_stream *stream, const char *name, cl_int code) {
-  if (code < 0 && !stream->failed_command) {
-    stream->failed_command = name;
-    stream->failed_code = code;
+/* Keeps a failure, whose reason is the context's message, for later. A `work` of 0 is unknown. The
+ * wait reports the first failure, but the driver's own before a bad index. */
+static void note(tenon_context *ctx, uint64_t work, tenon_status status) {
+  opencl_stream *stream = ctx->stream;
+  if (status == TENON_OK) {
+    return;
+  }
+  if (!stream->failed_work || work < stream->failed_work) {
+    stream->failed_work = work ? work : 1;
+  }
+  if (!stream->failure ||
+      (stream->failure == TENON_INVALID_ARGUMENT && status != TENON_INVALID_ARGUMENT)) {
+    stream->failure = status;
+    snprintf(stream->reason, sizeof stream->reason, "%s", ctx->message);
   }
 }
 
-/* Forgets the commands that have ended, or all of them, and keeps the first failure. */
+static tenon_status outcome(tenon_context *ctx, const opencl_command *command, cl_int state) {
+  TRY(opencl_check(ctx, command->name, state));
+  const verdict *v = command->verdict;
+  if (v && v->record.ticket == v->ticket) {
+    return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
+                      "%s: %s holds %" PRId64 ", but %s, which is %" PRId64, v->rule.op,
+                      v->rule.argument, v->record.value, v->rule.rule, v->record.limit);
+  }
+  return command->must_fail ? tenon_fail(ctx, TENON_DEVICE_ERROR,
+                                         "a failure queued through " TENON_FAULT_EXTENSION)
+                            : TENON_OK;
+}
+
+/* Forgets the commands that have ended, or waits for all of them, and notes their failures. */
 static void retire(tenon_context *ctx, bool all) {
   opencl_stream *stream = ctx->stream;
   size_t done = 0;
   for (; done < stream->command_count; done++) {
     const opencl_command *command = &stream->commands[done];
-    cl_int state = CL_COMPLETE;
-    note_failure(stream, "clGetEventInfo",
-                 api_of(ctx)->clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                             sizeof state, &state, NULL));
+    cl_int state = CL_QUEUED;
+    note(ctx, 0, opencl_event_state(ctx, command->event, &state));
     if (state > CL_COMPLETE && !all) {
       break;
     }
-    note_failure(stream, command->name, state);
-    CL_RELEASE(ctx, api_of(ctx), clReleaseEvent, command->event);
+    const tenon_status waited =
+        state > CL_COMPLETE ? opencl_event_await(ctx, command->event, &state) : TENON_OK;
+    note(ctx, command->work, waited ? waited : outcome(ctx, command, state));
+    CL_RELEASE(ctx, opencl_api_of(ctx), clReleaseEvent, command->event);
+    free(command->verdict);
   }
   if (done > 0) {
     stream->command_count -= done;
@@ -95,11 +131,11 @@ void opencl_destroy_stream(tenon_context *ctx) {
   retire(ctx, true);
   for (int program = 0; program < PROGRAM_COUNT; program++) {
     for (int unit = 0; unit < UNIT_COUNT; unit++) {
-      CL_RELEASE(ctx, api_of(ctx), clReleaseKernel, stream->kernels[program][unit].handle);
+      CL_RELEASE(ctx, opencl_api_of(ctx), clReleaseKernel, stream->kernels[program][unit].handle);
     }
   }
-  CL_RELEASE(ctx, api_of(ctx), clReleaseMemObject, stream->fault);
-  CL_RELEASE(ctx, api_of(ctx), clReleaseCommandQueue, stream->queue);
+  CL_RELEASE(ctx, opencl_api_of(ctx), clReleaseMemObject, stream->fault);
+  CL_RELEASE(ctx, opencl_api_of(ctx), clReleaseCommandQueue, stream->queue);
   free(stream->commands);
   free(stream);
 }
@@ -119,101 +155,99 @@ tenon_status opencl_stream_begin(tenon_context *ctx, const char *name, cl_event 
     }
   }
   opencl_command *command = &stream->commands[stream->command_count];
-  *command = (opencl_command){.name = name};
+  *command = (opencl_command){.name = name, .work = tenon_work(ctx)};
   *out_event = &command->event;
   return TENON_OK;
+}
+
+tenon_status opencl_flush(tenon_context *ctx) {
+  const opencl_stream *stream = ctx->stream;
+  return CL_CALL(ctx, opencl_api_of(ctx), clFlush, stream->queue);
 }
 
 /* A driver may hold a command back until a flush. If that fails the command is still queued, and
  * the host must keep its memory, so the failure is left for the next wait. */
 tenon_status opencl_stream_submit(tenon_context *ctx, tenon_status enqueued) {
   opencl_stream *stream = ctx->stream;
-  TRY(enqueued);
+  TRY(opencl_unless_lost(ctx, enqueued));
   stream->command_count++;
-  note_failure(stream, "clFlush", api_of(ctx)->clFlush(stream->queue));
+  if (!opencl_host_flushes(ctx)) {
+    note(ctx, 0, opencl_flush(ctx));
+  }
   return TENON_OK;
 }
 
-tenon_status opencl_stream_fault(tenon_context *ctx, tenon_memory *out_memory) {
+tenon_status opencl_stream_prepare_fault(tenon_context *ctx) {
   const opencl_device *device = ctx->device_state;
   opencl_stream *stream = ctx->stream;
+  cl_int code = CL_SUCCESS;
   if (!stream->fault) {
     fault_record clear = {0};
-    cl_int code = CL_SUCCESS;
     stream->fault = device->api->clCreateBuffer(
         device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof clear, &clear, &code);
-    TRY(opencl_check(ctx, "clCreateBuffer", code));
   }
-  stream->fault_possible = true;
-  *out_memory = (tenon_memory){stream->fault, 0};
+  stream->ticket = stream->ticket % INT_MAX + 1;
+  return opencl_check(ctx, "clCreateBuffer", code);
+}
+
+tenon_status opencl_stream_read_fault(tenon_context *ctx, opencl_index_rule rule) {
+  opencl_stream *stream = ctx->stream;
+  verdict *v = malloc(sizeof *v);
+  if (!v) {
+    return opencl_no_host_memory(ctx);
+  }
+  *v = (verdict){.ticket = stream->ticket, .rule = rule};
+  const tenon_status status =
+      opencl_copy_out(ctx, &v->record, (tenon_memory){stream->fault, 0}, sizeof v->record);
+  if (status != TENON_OK) {
+    free(v);
+    return status;
+  }
+  stream->commands[stream->command_count - 1].verdict = v;
   return TENON_OK;
+}
+
+static tenon_status queue_marker(tenon_context *ctx) {
+  ENQUEUE(clEnqueueMarkerWithWaitList, 0, NULL);
 }
 
 tenon_status opencl_queue_failure(tenon_context *ctx) {
-  static const fault_record requested = {.claimed = 1, .source = FAULT_REQUESTED};
-  tenon_memory fault = {0};
-  TRY(opencl_stream_fault(ctx, &fault));
-  return opencl_copy_in(ctx, fault, &requested, sizeof requested);
+  opencl_stream *stream = ctx->stream;
+  TRY(queue_marker(ctx));
+  stream->commands[stream->command_count - 1].must_fail = true;
+  return TENON_OK;
 }
 
-static tenon_status describe_fault(tenon_context *ctx, const fault_record *fault) {
-  if (fault->source == FAULT_REQUESTED) {
-    return tenon_fail(ctx, TENON_DEVICE_ERROR, "a failure queued through " TENON_FAULT_EXTENSION);
-  }
-  if (fault->source == FAULT_EMBEDDING) {
-    return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
-                      "embedding: ids holds %" PRId64 ", but an id must be at least 0 and below "
-                      "the number of rows of weight, which is %" PRId64,
-                      fault->value, fault->limit);
-  }
-  return tenon_fail(ctx, TENON_INVALID_ARGUMENT,
-                    "%s: indices holds %" PRId64 ", but an index must be at least 0 and below the "
-                    "extent of the axis, which is %" PRId64,
-                    fault->source == FAULT_CUMMAX_GRAD ? "cummax_grad" : "cummin_grad",
-                    fault->value, fault->limit);
+uint64_t opencl_first_failure(tenon_context *ctx) {
+  opencl_stream *stream = ctx->stream;
+  retire(ctx, false);
+  const uint64_t work = stream->failed_work;
+  stream->failed_work = 0;
+  return work;
 }
 
+/* Some drivers' clFinish returns early, so each command's own event has the last word. A marker
+ * speaks for the commands of others. */
 tenon_status opencl_wait_stream(tenon_context *ctx) {
   opencl_stream *stream = ctx->stream;
-  const opencl_api *api = api_of(ctx);
-  fault_record fault = {0};
-  cl_int read = CL_SUCCESS;
-  if (stream->fault_possible) {
-    read = api->clEnqueueReadBuffer(stream->queue, stream->fault, CL_TRUE, 0, sizeof fault, &fault,
-                                    0, NULL, NULL);
+  if (stream->is_shared) {
+    note(ctx, 0, queue_marker(ctx));
   }
-  const cl_int finished = api->clFinish(stream->queue);
-  if (finished != CL_SUCCESS && stream->command_count > 0) {
-    /* The host is about to reuse the memory, so try the other way to wait. */
-    note_failure(stream, "clFinish", finished);
-    note_failure(stream, "clWaitForEvents",
-                 api->clWaitForEvents(1, &stream->commands[stream->command_count - 1].event));
-  }
+  const cl_int finished = opencl_api_of(ctx)->clFinish(stream->queue);
   retire(ctx, true);
-  note_failure(stream, "clFinish", finished);
-  note_failure(stream, "clEnqueueReadBuffer", read);
-
-  stream->fault_possible = false;
-  if (fault.claimed || read != CL_SUCCESS) {
-    CL_RELEASE(ctx, api, clReleaseMemObject, stream->fault);
-    stream->fault = NULL;
+  if (!stream->failure) {
+    note(ctx, 0, opencl_check(ctx, "clFinish", finished));
   }
-  const char *failed = stream->failed_command;
-  stream->failed_command = NULL;
-  if (failed) {
-    return opencl_check(ctx, failed, stream->failed_code);
+  const tenon_status failure = stream->failure;
+  if (failure == TENON_OK) {
+    return TENON_OK;
   }
-  return fault.claimed ? describe_fault(ctx, &fault) : TENON_OK;
+  stream->failure = TENON_OK;
+  /* The ticket in the record would come round again. */
+  CL_RELEASE(ctx, opencl_api_of(ctx), clReleaseMemObject, stream->fault);
+  stream->fault = NULL;
+  return opencl_unless_lost(ctx, tenon_fail(ctx, failure, "%s", stream->reason));
 }
-
-/* ---- Copies ---- */
-
-/* Runs an enqueue function whose last three arguments are the usual wait list and event. */
-#define ENQUEUE(function, ...)                                                                     \
-  cl_event *queued = NULL;                                                                         \
-  TRY(opencl_stream_begin(ctx, #function, &queued));                                               \
-  return opencl_stream_submit(                                                                     \
-      ctx, CL_CALL(ctx, api_of(ctx), function, queue_of(ctx), __VA_ARGS__, queued))
 
 tenon_status opencl_copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {
   ENQUEUE(clEnqueueWriteBuffer, to.handle, CL_FALSE, to.offset, bytes, from, 0, NULL);
@@ -226,37 +260,4 @@ tenon_status opencl_copy_out(tenon_context *ctx, void *to, tenon_memory from, ui
 tenon_status opencl_copy_buffer(tenon_context *ctx, tenon_memory to, tenon_memory from,
                                 uint64_t bytes) {
   ENQUEUE(clEnqueueCopyBuffer, from.handle, to.handle, from.offset, to.offset, bytes, 0, NULL);
-}
-
-/* ---- Events ---- */
-
-tenon_status opencl_record_event(tenon_context *ctx, void **out_event) {
-  cl_event event = NULL;
-  TRY(CL_CALL(ctx, api_of(ctx), clEnqueueMarkerWithWaitList, queue_of(ctx), 0, NULL, &event));
-  /* Another queue may wait only for an event that has been flushed. */
-  const tenon_status status = CL_CALL(ctx, api_of(ctx), clFlush, queue_of(ctx));
-  if (status != TENON_OK) {
-    opencl_destroy_event(ctx, event);
-    return status;
-  }
-  *out_event = event;
-  return TENON_OK;
-}
-
-tenon_status opencl_queue_event_wait(tenon_context *ctx, void *event) {
-  cl_event awaited = event;
-  ENQUEUE(clEnqueueBarrierWithWaitList, 1, &awaited);
-}
-
-tenon_status opencl_wait_event(tenon_context *ctx, void *event) {
-  cl_event awaited = event;
-  const cl_int code = api_of(ctx)->clWaitForEvents(1, &awaited);
-  /* A failure of the work before the event is for its own stream to report. */
-  return code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-             ? TENON_OK
-             : opencl_check(ctx, "clWaitForEvents", code);
-}
-
-void opencl_destroy_event(tenon_context *ctx, void *event) {
-  CL_RELEASE(ctx, api_of(ctx), clReleaseEvent, (cl_event)event);
 }

@@ -49,14 +49,15 @@ static tenon_status run_job(tenon_runtime *own, float result[4]) {
   return status;
 }
 
-Test(faults, each_call_failed_in_turn_is_named_and_leaks_nothing) {
+static void fail_each_call_in_turn(bool is_gpu) {
   tenon_config *config = NULL;
   OK(tenon_config_create(&config));
   OK(tenon_config_set(config, "TENON_DEBUG", "1"));
+  OK(tenon_config_set(config, "TENON_OPENCL_STYLE", "cpu"));
   tenon_config_set_log(config, look_for_failed_call, NULL);
   long turn = 0;
   do {
-    *shim = (shim_controls){.countdown = turn++};
+    *shim = (shim_controls){.countdown = turn++, .is_gpu = is_gpu};
     reported = false;
     tenon_runtime *own = NULL;
     float result[4] = {0};
@@ -71,6 +72,52 @@ Test(faults, each_call_failed_in_turn_is_named_and_leaks_nothing) {
   tenon_config_destroy(config);
   cr_assert_gt(turn, 60);
   cr_log_info("failed %ld OpenCL calls in turn", turn - 2);
+}
+
+Test(faults, each_call_failed_in_turn_is_named_and_leaks_nothing) { fail_each_call_in_turn(false); }
+
+Test(faults, so_it_is_on_a_device_with_memory_of_its_own) { fail_each_call_in_turn(true); }
+
+Test(faults, uploads_to_a_gpu_pass_through_pinned_memory_that_is_given_back) {
+  shim->is_gpu = true;
+  start();
+  cr_expect_not(tenon_device_describe(device)->flags & TENON_DEVICE_UNIFIED_MEMORY);
+  tenon_tensor *x = upload(TENON_INT32, SHAPE(2), (int32_t[]){4, 5});
+  cr_expect_eq(shim->mappings, 1);
+  expect_elements(x, (int32_t[]){4, 5});
+  stop();
+  cr_expect_eq(shim->mappings, 0);
+  cr_expect_eq(shim->live_objects, 0);
+}
+
+static tenon_status fill(tenon_tensor **out) {
+  return tenon_full(runtime, 1, (int64_t[]){1}, tenon_scalar_int(6), TENON_INT32, out, &on_device);
+}
+
+Test(faults, commands_are_flushed_in_batches) {
+  start();
+  tenon_tensor *out = NULL;
+  for (int i = 0; i < 256; i++) {
+    OK(fill(&out));
+  }
+  cr_expect(shim->flushes > 0 && shim->flushes < 64, "%ld flushes", shim->flushes);
+  expect_elements(keep(out), (int32_t[]){6});
+}
+
+Test(faults, a_context_that_refuses_everything_is_a_lost_device) {
+  start();
+  tenon_tensor *out = NULL;
+  int32_t value = 0;
+  OK(fill(&out));
+  keep(out);
+  OK(tenon_device_wait(device));
+  OK(fill(&out));
+  shim->is_lost = true;
+  FAILS(tenon_device_wait(device), TENON_DEVICE_LOST, "refuses all work");
+  FAILS(fill(&out), TENON_DEVICE_LOST, "CL_OUT_OF_RESOURCES");
+  FAILS(tenon_tensor_read(out, &value, sizeof value), TENON_DEVICE_LOST, "refuses all work");
+  stop();
+  cr_expect_eq(shim->live_objects, 0);
 }
 
 Test(faults, a_command_that_fails_as_it_runs_is_reported_by_the_next_wait) {

@@ -6,7 +6,7 @@ OPENCL_BACKENDS := $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_opencl.s
 
 $(eval $(call test_program,opencl-large,$(call opencl_objects,large_test fixture)))
 $(eval $(call test_program,opencl-device,\
-  $(call opencl_objects,device_test faults_test fixture) $(KIT_RUNNER_OBJECTS),-lOpenCL -ldl))
+  $(call opencl_objects,device_test faults_test order_test tables_test fixture) $(KIT_RUNNER_OBJECTS),-lOpenCL -ldl))
 $(eval $(call shared_object,$(OPENCL_HELPERS)/libtenon_doubler.so,\
   $(call opencl_objects,doubler),-lOpenCL))
 $(eval $(call shared_object,$(OPENCL_HELPERS)/shim.so,$(call opencl_objects,shim),-ldl))

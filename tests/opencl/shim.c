@@ -15,6 +15,9 @@ static void *real(const char *name) {
 #define REAL(name) ((__typeof__(name) *)real(#name))
 
 static bool fails(const char *name) {
+  if (shim_state.is_lost) {
+    return true;
+  }
   if (shim_state.countdown > 0 && --shim_state.countdown == 0) {
     shim_state.failed = name;
     return true;
@@ -27,11 +30,34 @@ static bool is_kept(const char *release) {
   return getenv("SHIM_KEEPS_BUFFERS") && strcmp(release, "clReleaseMemObject") == 0;
 }
 
+static bool is_launch(cl_event event) {
+  cl_command_type type = 0;
+  REAL(clGetEventInfo)(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, NULL);
+  return type == CL_COMMAND_NDRANGE_KERNEL;
+}
+
+static bool returns_early(const char *name) {
+  return shim_state.waits_return_early &&
+         (strcmp(name, "clFinish") == 0 || strcmp(name, "clWaitForEvents") == 0);
+}
+
+EXPORT void *clEnqueueMapBuffer(cl_command_queue q, cl_mem a, cl_bool b, cl_map_flags c, size_t d,
+                                size_t f, cl_uint n, const cl_event *w, cl_event *e, cl_int *code) {
+  *code = CL_OUT_OF_RESOURCES;
+  void *address =
+      fails(__func__) ? NULL : REAL(clEnqueueMapBuffer)(q, a, b, c, d, f, n, w, e, code);
+  shim_state.live_objects += address && e;
+  shim_state.mappings += address != NULL;
+  return address;
+}
+
 /* `after` runs on success, and may change `code`. `arguments` brings its own parentheses. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define CALL(name, parameters, arguments, after)                                                   \
   EXPORT cl_int name parameters {                                                                  \
-    cl_int code = fails(#name) ? CL_OUT_OF_RESOURCES : REAL(name) arguments;                       \
+    cl_int code = fails(#name)           ? CL_OUT_OF_RESOURCES                                     \
+                  : returns_early(#name) ? CL_SUCCESS                                              \
+                                         : REAL(name) arguments;                                   \
     if (code == CL_SUCCESS) {                                                                      \
       after;                                                                                       \
     }                                                                                              \
@@ -69,23 +95,34 @@ CALL(clBuildProgram, (cl_program a, cl_uint b, const cl_device_id *c, const char
                       void (*e)(cl_program, void *), void *f), (a, b, c, d, e, f), )
 CALL(clSetKernelArg, (cl_kernel a, cl_uint b, size_t c, const void *d), (a, b, c, d), )
 CALL(clFinish, (cl_command_queue a), (a), )
-CALL(clFlush, (cl_command_queue a), (a), )
+CALL(clFlush, (cl_command_queue a), (a), shim_state.flushes++)
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), (a, b), )
+CALL(clSetEventCallback, (cl_event a, cl_int b, void (*c)(cl_event, cl_int, void *), void *d),
+     (a, b, c, d), )
+CALL(clRetainContext, (cl_context a), (a), shim_state.live_objects++)
 CALL(clRetainCommandQueue, (cl_command_queue a), (a), shim_state.live_objects++)
 
 INFO(clGetPlatformInfo, (cl_platform_id a), (a), )
 INFO(clGetCommandQueueInfo, (cl_command_queue a), (a), )
+INFO(clGetContextInfo, (cl_context a), (a), )
+INFO(clGetEventProfilingInfo, (cl_event a), (a), )
 INFO(clGetProgramInfo, (cl_program a), (a), )
 INFO(clGetProgramBuildInfo, (cl_program a, cl_device_id b), (a, b), )
 INFO(clGetDeviceInfo, (cl_device_id a), (a),
      if (what == CL_DEVICE_SINGLE_FP_CONFIG && shim_state.no_denormals) {
        *(cl_device_fp_config *)value &= ~(cl_device_fp_config)CL_FP_DENORM;
      }
+     if (what == CL_DEVICE_TYPE && shim_state.is_gpu) {
+       *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+     }
+     if (what == CL_DEVICE_HOST_UNIFIED_MEMORY && shim_state.is_gpu) {
+       *(cl_bool *)value = CL_FALSE;
+     }
      if (what == CL_DEVICE_GLOBAL_MEM_CACHE_SIZE && getenv("SHIM_HAS_NO_CACHE")) {
        *(cl_ulong *)value = 0;
      })
 INFO(clGetEventInfo, (cl_event a), (a),
-     if (shim_state.commands_fail && *(cl_int *)value == CL_COMPLETE) {
+     if (shim_state.commands_fail && *(cl_int *)value == CL_COMPLETE && is_launch(a)) {
        *(cl_int *)value = CL_OUT_OF_RESOURCES;
      })
 INFO(clGetKernelWorkGroupInfo, (cl_kernel a, cl_device_id b), (a, b),
@@ -111,6 +148,7 @@ ENQUEUE(clEnqueueMarkerWithWaitList, (), (), )
 ENQUEUE(clEnqueueCopyBuffer, (cl_mem a, cl_mem b, size_t c, size_t d, size_t f,), (a, b, c, d, f,), )
 ENQUEUE(clEnqueueMigrateMemObjects, (cl_uint a, const cl_mem *b, cl_mem_migration_flags c,),
         (a, b, c,), )
+ENQUEUE(clEnqueueUnmapMemObject, (cl_mem a, void *b,), (a, b,), shim_state.mappings--)
 ENQUEUE(clEnqueueReadBuffer, (cl_mem a, cl_bool b, size_t c, size_t d, void *f,), (a, b, c, d, f,), )
 ENQUEUE(clEnqueueWriteBuffer, (cl_mem a, cl_bool b, size_t c, size_t d, const void *f,),
         (a, b, c, d, f,), )

@@ -107,12 +107,35 @@ INLINE long load_index(global const uchar *indices, long at, long is_long) {
   return is_long ? ((global const long *)indices)[at] : ((global const int *)indices)[at];
 }
 
-INLINE void report_index(global fault_record *fault, long source, long value, long limit) {
-  if (atomic_cmpxchg(&fault->claimed, 0, 1) == 0) {
-    fault->source = source;
+/* The arguments of a kernel that checks indices. It skips a bad one, and passes these on to
+ * report_index. */
+#define FAULT global fault_record *fault, int ticket
+
+INLINE void report_index(FAULT, long value, long limit) {
+  if (atomic_xchg(&fault->ticket, ticket) != ticket) {
     fault->value = value;
     fault->limit = limit;
   }
+}
+
+/* Index an array in the params by constants only, as this does. With a variable, a GPU's compiler
+ * copies the params to each work-item's stack, and rusticl crashes. */
+#define EACH_OUTER_AXIS(F) F(1) F(2) F(3) F(4) F(5) F(6) F(7) F(8) F(9)
+
+/* How far into its row a table holds the unit that is `column` in row-major order. */
+INLINE long column_offset(const table_layout *table, long column) {
+  if (table->rank == 0) {
+    return column;
+  }
+  long offset = 0;
+#define ADD_AXIS(axis)                                                                             \
+  if (axis < table->rank) {                                                                        \
+    offset += peel(&column, table->shape[axis]) * table->strides[axis];                            \
+  }
+  ADD_AXIS(0)
+  EACH_OUTER_AXIS(ADD_AXIS)
+#undef ADD_AXIS
+      return offset;
 }
 
 INLINE void copy_run(global unit *to, global const unit *from, long count) {

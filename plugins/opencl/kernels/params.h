@@ -17,10 +17,10 @@ enum {
   COLUMN_TILE = 1024 /* the most columns that one wide work-item carries down an axis */
 };
 
-/* The first bad index that a stream's kernels met. Atomics need an int, which both sides hold in 32
- * bits. */
+/* A bad index, and the ticket of the last launch that met one. Atomics need an int, which both
+ * sides hold in 32 bits. */
 typedef struct {
-  int claimed, source;
+  int ticket, unused;
   int64_t value, limit;
 } fault_record;
 
@@ -47,9 +47,17 @@ typedef struct {
   int64_t places[STACK_SLOTS];
 } stack_params;
 
+/* Where the units of a table lie. Rows are `pitch` apart. A row's axes come innermost first, and a
+ * row whose units are adjacent has none. */
+typedef struct {
+  int64_t pitch, rank;
+  int64_t shape[STRIDED_RANK], strides[STRIDED_RANK];
+} table_layout;
+
 /* Row k of the output is row ids[k] of the table, or row k if `same_row` is set. */
 typedef struct {
-  int64_t count, width, height, padding, span, long_ids, same_row, source;
+  int64_t count, width, height, padding, span, long_ids, same_row;
+  table_layout table;
 } gather_params;
 
 enum { PAD_CONSTANT, PAD_REFLECT, PAD_REPLICATE, PAD_CIRCULAR };
@@ -88,13 +96,15 @@ enum { SCAN_SPILL_BYTES = 16 };
 /* `index_shift` is 1 for a complex dtype, where two columns share an index. */
 typedef struct {
   scan_plan plan;
-  int64_t index_shift, source;
+  int64_t index_shift;
 } scan_grad_params;
 
 /* With `update`, group g is scaled and taken from its row; without, it is stored as row g. The rate
- * holds the bits of the program's `precise` type. */
+ * holds the bits of the program's `precise` type; with no doubles, those of two floats, of which
+ * the upper is what the lower leaves over. */
 typedef struct {
   int64_t groups, width, span, update, is_complex, rate_real, rate_imaginary;
+  table_layout table;
 } sparse_params;
 
 #endif

@@ -17,15 +17,13 @@ typedef struct {
   global const uchar *indices;
   global spill *spills;
   global fault_record *fault;
+  int ticket;
 } run_memory;
 
 #define RUN_ARGUMENTS                                                                              \
-  BUFFER(x_grad), BUFFER(totals), BUFFER(out_grad), BUFFER(indices), BUFFER(spills), BUFFER(fault)
+  BUFFER(x_grad), BUFFER(totals), BUFFER(out_grad), BUFFER(indices), BUFFER(spills), FAULT
 #define RUN_MEMORY                                                                                 \
-  {                                                                                                \
-    AT(total, totals), AT(unit, out_grad), AT(uchar, indices), AT(spill, spills),                  \
-        AT(fault_record, fault)                                                                    \
-  }
+  { AT(total, totals), AT(unit, out_grad), AT(uchar, indices), AT(spill, spills), fault, ticket }
 
 INLINE long index_at(const scan_grad_params *p, run_memory m, long place) {
   return load_index(m.indices, place >> p->index_shift, p->plan.long_indices);
@@ -37,7 +35,7 @@ INLINE void deposit(const scan_grad_params *p, run_memory m, scan_task task, lon
   if (index >= task.begin && index < task.end) {
     m.totals[origin + index * p->plan.columns] += sum;
   } else if (index < 0 || index >= p->plan.extent) {
-    report_index(m.fault, p->source, index, p->plan.extent);
+    report_index(m.fault, m.ticket, index, p->plan.extent);
   } else if (index == index_at(p, m, origin + task.begin * p->plan.columns)) {
     m.spills[task.slot + column].sum += sum;
   } else {

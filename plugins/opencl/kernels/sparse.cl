@@ -61,9 +61,9 @@ KERNEL void sparse(BUFFER(out), BUFFER(value), BUFFER(rows), BUFFER(starts), BUF
     long column = peel(&group, spans) * p.span;
     const long stop = WIDE ? least(column + p.span, p.width) : column + 1;
     const long begin = AT(long, starts)[group], end = AT(long, starts)[group + 1];
-    global unit *row = AT(unit, out) + (p.update ? AT(long, rows)[group] : group) * p.width;
+    global unit *row = AT(unit, out) + (p.update ? AT(long, rows)[group] : group) * p.table.pitch;
 #if WIDE
-    for (; column + LANES <= stop; column += LANES) {
+    for (; p.table.rank == 0 && column + LANES <= stop; column += LANES) {
       total_lanes sums = 0;
       for (long k = begin; k < end; k++) {
         sums += load_terms(value + order[k] * p.width + column);
@@ -81,13 +81,14 @@ KERNEL void sparse(BUFFER(out), BUFFER(value), BUFFER(rows), BUFFER(starts), BUF
     }
 #endif
     for (; column < stop; column++) {
+      global unit *at = row + column_offset(&p.table, column);
       total sum = group_sum(value + column, order, begin, end, p.width);
       if (p.update) {
         const total partner =
             p.is_complex ? group_sum(value + (column ^ 1), order, begin, end, p.width) : 0;
-        sum = updated(&p, load_term(row + column), sum, partner, column);
+        sum = updated(&p, load_term(at), sum, partner, column);
       }
-      store_total(row + column, sum);
+      store_total(at, sum);
     }
   }
 }

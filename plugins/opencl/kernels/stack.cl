@@ -43,11 +43,13 @@ STAGE long shuffle_rows(global unit *whole, global unit *const *slots, long slic
 }
 
 #define SLOT_ADDRESS(k) AT(unit, slot##k),
+#define SLOT_PLACE(k) p.places[k],
 
 /* A task is a block of short rows, which stays in the cache while each slot visits it, or a span of
  * one long row. */
 KERNEL void stack(BUFFER(whole), EACH_SLOT(SLOT_ARGUMENT) stack_params p) {
   global unit *const slots[STACK_SLOTS] = {EACH_SLOT(SLOT_ADDRESS)};
+  const long places[STACK_SLOTS] = {EACH_SLOT(SLOT_PLACE)};
   const long pitch = p.slices * p.run;
   const long block = pieces(p.span, p.run);
   const long spans = pieces(p.run, p.span);
@@ -64,7 +66,7 @@ KERNEL void stack(BUFFER(whole), EACH_SLOT(SLOT_ARGUMENT) stack_params p) {
     }
     for (int k = 0; k < p.used; k++) {
       global unit *part = slots[k] + column;
-      global unit *whole = AT(unit, whole) + p.places[k] * p.run + column;
+      global unit *whole = AT(unit, whole) + places[k] * p.run + column;
       global unit *to = p.unstack ? part : whole;
       global const unit *from = p.unstack ? whole : part;
       if (count == 1) {

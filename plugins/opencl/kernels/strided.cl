@@ -1,3 +1,10 @@
+#define ADD_AXIS(axis)                                                                             \
+  if (axis < p.rank) {                                                                             \
+    const long i = peel(&rest, p.shape[axis]);                                                     \
+    to_at += i * p.to_strides[axis];                                                               \
+    from_at += i * p.from_strides[axis];                                                           \
+  }
+
 KERNEL void copy_strided(BUFFER(to), BUFFER(from), strided_params p) {
   const long spans = pieces(p.shape[0], p.span);
   FOR_EACH_TASK(task, p.rows * spans) {
@@ -6,11 +13,7 @@ KERNEL void copy_strided(BUFFER(to), BUFFER(from), strided_params p) {
     const long count = WIDE ? least(p.span, p.shape[0] - begin) : 1;
     long to_at = begin * p.to_strides[0];
     long from_at = begin * p.from_strides[0];
-    for (int axis = 1; axis < p.rank; axis++) {
-      const long i = peel(&rest, p.shape[axis]);
-      to_at += i * p.to_strides[axis];
-      from_at += i * p.from_strides[axis];
-    }
+    EACH_OUTER_AXIS(ADD_AXIS)
     global unit *to = AT(unit, to) + to_at;
     global const unit *from = AT(unit, from) + from_at;
     if (p.to_strides[0] == 1 && p.from_strides[0] == 1) {

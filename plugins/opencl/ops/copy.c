@@ -63,6 +63,61 @@ tenon_status opencl_copy_strided(tenon_context *ctx, const tenon_view *to, const
   return run_strided(ctx, to->memory, from->memory, unit, params);
 }
 
+/* The view's axes from `first` on, in bytes, merged where they can be. */
+static strided_params axes_in_bytes(const tenon_view *view, int32_t first) {
+  const int64_t size = tenon_dtype_size(view->dtype);
+  strided_params axes = {.rank = 1, .shape = {size}, .to_strides = {1}, .from_strides = {1}};
+  for (int32_t axis = view->rank - 1; axis >= first; axis--) {
+    const int64_t stride = view->shape[axis] > 1 ? view->strides[axis] * size : 0;
+    add_axis(&axes, view->shape[axis], stride, stride);
+  }
+  return axes;
+}
+
+static int64_t pitch_bytes(const tenon_view *table) {
+  return table->shape[0] > 1 ? table->strides[0] * (int64_t)tenon_dtype_size(table->dtype) : 0;
+}
+
+opencl_unit opencl_table_unit(const tenon_view *table, uint64_t sizes) {
+  const strided_params row = axes_in_bytes(table, 1);
+  sizes |= row.shape[0] | opencl_memory_of(table).offset | pitch_bytes(table);
+  for (int64_t axis = 1; axis < row.rank; axis++) {
+    sizes |= row.to_strides[axis];
+  }
+  return opencl_unit_dividing(sizes);
+}
+
+table_layout opencl_table_layout(const tenon_view *table, opencl_unit unit) {
+  const int64_t bytes = opencl_units[unit].bytes;
+  const strided_params row = axes_in_bytes(table, 1);
+  table_layout layout = {.pitch = pitch_bytes(table) / bytes,
+                         .rank = row.rank > 1 ? row.rank : 0,
+                         .shape = {row.shape[0] / bytes},
+                         .strides = {1}};
+  for (int64_t axis = 1; axis < row.rank; axis++) {
+    layout.shape[axis] = row.shape[axis];
+    layout.strides[axis] = row.to_strides[axis] / bytes;
+  }
+  return layout;
+}
+
+tenon_status opencl_contiguous(tenon_context *ctx, const tenon_view *view,
+                               tenon_memory *out_memory) {
+  if (view->count == 0 || axes_in_bytes(view, 0).rank == 1) {
+    *out_memory = opencl_memory_of(view);
+    return TENON_OK;
+  }
+  int64_t strides[TENON_MAX_RANK];
+  for (int32_t axis = 0; axis < view->rank; axis++) {
+    strides[axis] = tenon_view_span(view, axis + 1, view->rank);
+  }
+  TRY(ctx->host->scratch(ctx, tenon_view_bytes(view), out_memory));
+  tenon_view copy = *view;
+  copy.strides = strides;
+  copy.memory = *out_memory;
+  return opencl_copy_strided(ctx, &copy, view);
+}
+
 static tenon_status copy_tensor(tenon_context *ctx, const tenon_view *to, const tenon_view *from) {
   return opencl_copy(ctx, to->memory, from->memory, tenon_view_bytes(to));
 }
@@ -73,5 +128,5 @@ KERNEL(flatten_grad) {
   return copy_tensor(ctx, out->as.tensor, in[TENON_FLATTEN_GRAD_OUT_GRAD].as.tensor);
 }
 
-KERNELS(copy, {.op = "flatten", TENON_BASIC_DTYPES, flatten},
-        {.op = "flatten_grad", TENON_BASIC_DTYPES, flatten_grad});
+KERNELS(copy, {.op = "flatten", ANY_DTYPE, flatten},
+        {.op = "flatten_grad", ANY_DTYPE, flatten_grad});

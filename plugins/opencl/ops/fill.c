@@ -42,5 +42,5 @@ KERNEL(full_with_tensor) {
   return fill_output(ctx, out, &in[TENON_FULL_WITH_TENSOR_VALUE].as.scalar);
 }
 
-KERNELS(fill, {.op = "full", TENON_BASIC_DTYPES, full}, {.op = "full_sr", TENON_BASIC_DTYPES, full},
-        {.op = "full_with_tensor_sr", TENON_BASIC_DTYPES, full_with_tensor});
+KERNELS(fill, {.op = "full", ANY_DTYPE, full}, {.op = "full_sr", ANY_DTYPE, full},
+        {.op = "full_with_tensor_sr", ANY_DTYPE, full_with_tensor});

@@ -97,5 +97,4 @@ KERNEL(pad3d_grad) {
              plan(x_grad, out_grad, paddings, 1, mode, format, dtype));
 }
 
-KERNELS(pad, {.op = "pad3d", TENON_BASIC_DTYPES, pad3d},
-        {.op = "pad3d_grad", TENON_NUMBERS, pad3d_grad});
+KERNELS(pad, {.op = "pad3d", ANY_DTYPE, pad3d}, {.op = "pad3d_grad", TENON_NUMBERS, pad3d_grad});

@@ -100,31 +100,33 @@ static tenon_status zeroed_scratch(tenon_context *ctx, uint64_t bytes, tenon_mem
 }
 
 static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const tenon_view *x_grad,
-                              opencl_fault_source source) {
+                              const char *op) {
   const tenon_view *indices = in[TENON_SCAN_GRAD_INDICES].as.tensor;
   const bool is_complex = opencl_is_complex(x_grad->dtype);
   const opencl_unit unit = opencl_unit_summing(x_grad->dtype);
   const bool narrow = unit == UNIT_FLOAT16 || unit == UNIT_BFLOAT16;
   scan_grad_params params = {.plan = plan_scan(ctx, indices, in[TENON_SCAN_GRAD_AXIS].as.integer,
                                                is_complex ? 2 : 1, INT64_MAX),
-                             .index_shift = is_complex,
-                             .source = source};
+                             .index_shift = is_complex};
   scan_plan *plan = &params.plan;
 
-  tenon_memory totals = x_grad->memory, spills = {0}, fault = {0};
+  tenon_memory totals = x_grad->memory, spills = {0};
   TRY(narrow ? zeroed_scratch(ctx, x_grad->count * sizeof(float), &totals)
              : opencl_zero(ctx, totals, tenon_view_bytes(x_grad)));
   if (plan->chunks > 1) {
     TRY(zeroed_scratch(ctx, partial_count(plan) * SCAN_SPILL_BYTES, &spills));
   }
-  TRY(opencl_stream_fault(ctx, &fault));
-  const tenon_memory buffers[] = {
-      x_grad->memory,  totals, in[TENON_SCAN_GRAD_OUT_GRAD].as.tensor->memory,
-      indices->memory, spills, fault};
+  const tenon_memory buffers[] = {x_grad->memory, totals,
+                                  in[TENON_SCAN_GRAD_OUT_GRAD].as.tensor->memory, indices->memory,
+                                  spills};
   const bool groups = uses_groups(ctx, plan);
-  opencl_launch launch = {groups ? PROGRAM_SCAN_GRAD_GROUP : PROGRAM_SCAN_GRAD, unit,
-                          LAUNCH_ARGUMENTS(buffers, params), .tasks = task_count(plan),
-                          .group_per_task = groups};
+  opencl_launch launch = {
+      groups ? PROGRAM_SCAN_GRAD_GROUP : PROGRAM_SCAN_GRAD,
+      unit,
+      LAUNCH_ARGUMENTS(buffers, params),
+      .tasks = task_count(plan),
+      .group_per_task = groups,
+      .indices = {op, "indices", "an index must be at least 0 and below the extent of the axis"}};
   plan->phase = SCAN_GRAD_ADD;
   TRY(opencl_run(ctx, &launch));
 
@@ -143,8 +145,8 @@ static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const ten
   return TENON_OK;
 }
 
-KERNEL(cummax_grad) { return scan_grad(ctx, in, out->as.tensor, FAULT_CUMMAX_GRAD); }
-KERNEL(cummin_grad) { return scan_grad(ctx, in, out->as.tensor, FAULT_CUMMIN_GRAD); }
+KERNEL(cummax_grad) { return scan_grad(ctx, in, out->as.tensor, "cummax_grad"); }
+KERNEL(cummin_grad) { return scan_grad(ctx, in, out->as.tensor, "cummin_grad"); }
 
 KERNELS(scan, {.op = "cummax", ORDERED, cummax}, {.op = "cummin", ORDERED, cummin},
         {.op = "cummax_grad", TENON_NUMBERS, cummax_grad},

@@ -10,24 +10,27 @@ static tenon_status upload(tenon_context *ctx, const int64_t *items, int64_t cou
 }
 
 /* Fills in the rest of `params`, whose `count` is the rows of `to`. */
-static tenon_status gather(tenon_context *ctx, const tenon_view *to, tenon_memory table,
+static tenon_status gather(tenon_context *ctx, const tenon_view *to, const tenon_view *table,
                            tenon_memory ids, gather_params params) {
-  const uint64_t row_bytes = tenon_view_bytes(to) / params.count;
-  const opencl_unit unit = opencl_unit_dividing(row_bytes | to->memory.offset | table.offset);
-  params.width = row_bytes / opencl_units[unit].bytes;
+  const opencl_unit unit = opencl_table_unit(table, to->memory.offset);
+  params.width = tenon_view_bytes(to) / params.count / opencl_units[unit].bytes;
   params.span = opencl_span(ctx, unit, TASK_BYTES);
-  params.source = FAULT_EMBEDDING;
-  tenon_memory buffers[] = {to->memory, table, ids, {0}};
-  TRY(opencl_stream_fault(ctx, &buffers[3]));
-  return opencl_run(ctx,
-                    &(opencl_launch){PROGRAM_GATHER, unit, LAUNCH_ARGUMENTS(buffers, params),
-                                     .tasks = params.count * pieces(params.width, params.span)});
+  params.table = opencl_table_layout(table, unit);
+  const tenon_memory buffers[] = {to->memory, opencl_memory_of(table), ids};
+  return opencl_run(
+      ctx, &(opencl_launch){
+               PROGRAM_GATHER, unit, LAUNCH_ARGUMENTS(buffers, params),
+               .tasks = params.count * pieces(params.width, params.span),
+               .indices = {"embedding", "ids",
+                           "an id must be at least 0 and below the number of rows of weight"}});
 }
 
 KERNEL(embedding) {
   const tenon_view *ids = in[TENON_EMBEDDING_IDS].as.tensor;
   const tenon_view *weight = in[TENON_EMBEDDING_WEIGHT].as.tensor;
-  return gather(ctx, out->as.tensor, opencl_memory_of(weight), ids->memory,
+  tenon_memory list = {0};
+  TRY(opencl_contiguous(ctx, ids, &list));
+  return gather(ctx, out->as.tensor, weight, list,
                 (gather_params){.count = ids->count,
                                 .height = weight->shape[0],
                                 .padding = in[TENON_EMBEDDING_PADDING_IDX].as.integer,
@@ -43,7 +46,9 @@ KERNEL(embedding_sparse_grad) {
   }
   tenon_memory ids = {0};
   TRY(upload(ctx, grad->rows, grad->row_count, &ids));
-  return gather(ctx, grad->value, out_grad, ids,
+  tenon_view table = *grad->value;
+  table.memory = out_grad;
+  return gather(ctx, grad->value, &table, ids,
                 (gather_params){.count = grad->row_count,
                                 .height = grad->height,
                                 .padding = padding,
@@ -52,14 +57,15 @@ KERNEL(embedding_sparse_grad) {
 }
 
 /* Fills in the rest of `params`. The value of `x` is not empty. */
-static tenon_status sum_groups(tenon_context *ctx, tenon_memory to, const tenon_rows_view *x,
+static tenon_status sum_groups(tenon_context *ctx, const tenon_view *to, const tenon_rows_view *x,
                                sparse_params params) {
   const opencl_unit unit = opencl_unit_summing(x->value->dtype);
   params.groups = x->group_count;
   params.width = tenon_view_bytes(x->value) / x->row_count / opencl_units[unit].bytes;
   params.span = opencl_span(ctx, unit, TASK_BYTES);
   params.is_complex = opencl_is_complex(x->value->dtype);
-  tenon_memory buffers[] = {to, x->value->memory, {0}, {0}, {0}};
+  params.table = opencl_table_layout(to, unit);
+  tenon_memory buffers[] = {to->memory, x->value->memory, {0}, {0}, {0}};
   if (params.update) {
     TRY(upload(ctx, x->group_rows, x->group_count, &buffers[2]));
   }
@@ -71,8 +77,7 @@ static tenon_status sum_groups(tenon_context *ctx, tenon_memory to, const tenon_
 }
 
 KERNEL(merge_selected_rows) {
-  return sum_groups(ctx, out->as.rows->value->memory, in[TENON_MERGE_X].as.rows,
-                    (sparse_params){0});
+  return sum_groups(ctx, out->as.rows->value, in[TENON_MERGE_X].as.rows, (sparse_params){0});
 }
 
 static double rate_part(const tenon_scalar *rate, int part) {
@@ -108,13 +113,9 @@ static tenon_status sgd_supports(tenon_context *ctx, const tenon_arg *in) {
   return TENON_OK;
 }
 
-KERNEL(sgd) {
-  const tenon_view *param = in[TENON_SGD_PARAM].as.tensor, *param_out = out->as.tensor;
+static tenon_status update_rows(tenon_context *ctx, const tenon_arg *in, const tenon_view *table) {
   const tenon_scalar *rate = &in[TENON_SGD_LEARNING_RATE].as.scalar;
   const tenon_rows_view *grad = in[TENON_SGD_GRAD].as.rows;
-  if (!tenon_is_in_place(param_out, param)) {
-    TRY(opencl_copy(ctx, param_out->memory, param->memory, tenon_view_bytes(param)));
-  }
   if (grad->row_count == 0) {
     return TENON_OK;
   }
@@ -123,10 +124,32 @@ KERNEL(sgd) {
     params.rate_real = rate_bits(ctx, rate, 0);
     params.rate_imaginary = rate_bits(ctx, rate, 1);
   }
-  return sum_groups(ctx, param_out->memory, grad, params);
+  return sum_groups(ctx, table, grad, params);
 }
 
-KERNELS(sparse, {.op = "embedding", TENON_BASIC_DTYPES, embedding},
+KERNEL(sgd) {
+  const tenon_view *param = in[TENON_SGD_PARAM].as.tensor, *param_out = out->as.tensor;
+  if (!tenon_is_in_place(param_out, param)) {
+    TRY(opencl_copy(ctx, param_out->memory, param->memory, tenon_view_bytes(param)));
+  }
+  return update_rows(ctx, in, param_out);
+}
+
+KERNEL(sgd_views) {
+  const tenon_view *param = in[TENON_SGD_PARAM].as.tensor, *param_out = out->as.tensor;
+  if (!tenon_is_in_place(param_out, param)) {
+    TRY(opencl_copy_strided(ctx, param_out, param));
+  }
+  return update_rows(ctx, in, param_out);
+}
+
+KERNELS(sparse, {.op = "embedding", ANY_DTYPE, embedding},
+        {.op = "embedding", ANY_DTYPE, embedding, .layout = TENON_LAYOUT_STRIDED},
         {.op = "embedding_sparse_grad", TENON_NUMBERS, embedding_sparse_grad},
         {.op = "merge_selected_rows", TENON_NUMBERS, merge_selected_rows},
-        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd, sgd_supports});
+        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd, sgd_supports},
+        {.op = "sgd_dense_param_sparse_grad",
+         TENON_NUMBERS,
+         sgd_views,
+         sgd_supports,
+         .layout = TENON_LAYOUT_VIEWS});

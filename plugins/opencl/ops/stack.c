@@ -50,5 +50,4 @@ KERNEL(stack_grad) {
                      in[TENON_STACK_GRAD_AXIS].as.integer, true);
 }
 
-KERNELS(stack, {.op = "stack", TENON_BASIC_DTYPES, stack},
-        {.op = "stack_grad", TENON_BASIC_DTYPES, stack_grad});
+KERNELS(stack, {.op = "stack", ANY_DTYPE, stack}, {.op = "stack_grad", ANY_DTYPE, stack_grad});
