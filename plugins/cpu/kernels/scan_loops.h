@@ -11,9 +11,10 @@
 
 /* A float's key is its magnitude, negated if it is negative, which makes the two zeros tie. A NaN
  * has the top key, so it sticks until the next one. `flip` reverses the order, or centres an
- * unsigned one. */
+ * unsigned one. A bool's key is 1 for every byte but 0. */
 typedef struct {
   int64_t magnitude, is_float, infinity, flip;
+  bool is_bool;
 } ordering;
 
 typedef struct {

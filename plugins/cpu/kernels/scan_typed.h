@@ -9,7 +9,7 @@ typedef JOIN(JOIN_BITS(int, BITS), t) ELEMENT;
 typedef ELEMENT ELEMENTS __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE ELEMENT TYPED(key)(ordering order, ELEMENT x) {
-  const ELEMENT magnitude = x & (ELEMENT)order.magnitude;
+  const ELEMENT magnitude = BITS == 8 && order.is_bool ? x != 0 : x & (ELEMENT)order.magnitude;
   const ELEMENT negative = (ELEMENT)(x >> (BITS - 1)) & (ELEMENT)order.is_float;
   const ELEMENT key = (ELEMENT)((magnitude ^ negative) - negative) ^ (ELEMENT)order.flip;
   return magnitude > (ELEMENT)order.infinity ? TOP_KEY : key;
@@ -22,7 +22,8 @@ static int64_t TYPED(key_at)(const ordering *order, const char *x) {
 /* The same for a vector, but that NaNs are marked apart. */
 INLINE ELEMENTS TYPED(keys)(ordering order, const void *x, ELEMENTS *out_is_nan) {
   const ELEMENTS value = (ELEMENTS)vec_load(x);
-  const ELEMENTS magnitude = value & (ELEMENT)order.magnitude;
+  const ELEMENTS magnitude =
+      BITS == 8 && order.is_bool ? -(ELEMENTS)(value != 0) : value & (ELEMENT)order.magnitude;
   const ELEMENTS negative = (value < 0) & (ELEMENT)order.is_float;
   *out_is_nan = magnitude > (ELEMENT)order.infinity;
   return ((magnitude ^ negative) - negative) ^ (ELEMENT)order.flip;

@@ -82,10 +82,11 @@ typedef struct {
 
 enum { SCAN_REDUCE, SCAN_WRITE };
 
-/* `float_mask`, `flip` and `infinity` turn an element's bits into its key: see scan_order.cl. */
+/* The fields from `is_bool` to `infinity` turn an element's bits into its key: see scan_order.cl.
+ */
 typedef struct {
   scan_plan plan;
-  int64_t float_mask, flip, infinity, streaming;
+  int64_t is_bool, float_mask, flip, infinity, streaming;
 } scan_params;
 
 enum { SCAN_GRAD_ADD, SCAN_GRAD_MERGE, SCAN_GRAD_NARROW };

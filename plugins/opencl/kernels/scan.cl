@@ -42,6 +42,7 @@ INLINE void advance(const scan_params *p, scan_memory m, winner *best, long plac
 typedef JOIN(SIGNED, LANES) key_lanes;
 
 INLINE key_lanes keys_of(const scan_params *p, key_lanes bits) {
+  bits = BITS == 8 && p->is_bool ? (key_lanes)(bits != (key_lanes)0) & (key)1 : bits;
   const key_lanes negative = bits >> (BITS - 1) & (key)p->float_mask;
   const key_lanes ordered = ((bits ^ (negative & KEY_MAX)) - negative) ^ (key)p->flip;
   return (bits & KEY_MAX) > (key)p->infinity ? (key_lanes)(KEY_MAX) : ordered;

@@ -10,6 +10,7 @@ typedef SIGNED key;
 #define KEY_MIN ((key)(-KEY_MAX - 1))
 
 INLINE key key_of(const scan_params *p, key bits) {
+  bits = BITS == 8 && p->is_bool ? bits != 0 : bits;
   const key negative = bits >> (BITS - 1) & (key)p->float_mask;
   const key ordered = ((bits ^ (negative & KEY_MAX)) - negative) ^ (key)p->flip;
   return (bits & KEY_MAX) > (key)p->infinity ? KEY_MAX : ordered;

@@ -73,6 +73,7 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
   scan_params params = {
       .plan = plan_scan(ctx, indices, in[TENON_SCAN_AXIS].as.integer, 1, enough_lines),
       .streaming = opencl_streams(ctx, tenon_view_bytes(x) + tenon_view_bytes(indices)),
+      .is_bool = x->dtype == TENON_BOOL,
       .float_mask = infinity ? -1 : 0,
       .flip = minimum ? ~sign_flip : sign_flip,
       .infinity = infinity ? infinity : INT64_MAX >> (64 - tenon_dtype_bits(x->dtype))};
