@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import TENON, assert_same_bits, load, refusal, snapshot, tenon
+from harness import SANITIZED, TENON, assert_same_bits, load, refusal, snapshot, tenon
 
 
 def split_into(count, folder="o"):
@@ -128,3 +128,39 @@ def test_a_run_does_not_sweep_away_the_work_of_a_live_one():
         process.kill()
         process.wait()
     assert not os.path.exists("slow")
+
+
+@pytest.fixture
+def watched(tmp_path):
+    """The environment of a run that logs each sync and rename, and dawdles after a rename."""
+    if SANITIZED:
+        pytest.skip("a sanitizer's library must be the first one loaded")
+    library = tmp_path / "watch.so"
+    source = Path(__file__).with_name("watch.c")
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library], check=True)
+    return {"LD_PRELOAD": str(library)}
+
+
+def test_runs_that_overlap_leave_the_outputs_of_one(watched):
+    def start(length, **variables):
+        np.save(f"{length}.npy", np.zeros(length))
+        words = [TENON, "run", "cummax", f"x={length}.npy", "-o", "o"]
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        return subprocess.Popen(words, env={**os.environ, **variables}, **pipes)
+
+    with start(1):
+        pass
+    with start(2, **watched) as slow:
+        assert b"rename\n" in iter(slow.stderr.readline, b"")
+        with start(3) as quick:
+            pass
+        slow.communicate()
+    assert slow.returncode == quick.returncode == 0
+    assert load("o/out.npy").shape == load("o/indices.npy").shape == (3,)
+    assert sorted(os.listdir("o")) == ["indices.npy", "out.npy"]
+
+
+@pytest.mark.parametrize(("count", "expected"), [(2, ["fsync"] * 5), (300, ["syncfs", "fsync"])])
+def test_outputs_are_synced_before_they_replace_older_ones(watched, count, expected):
+    tenon(*split_into(1))
+    assert tenon(*split_into(count), **watched).stderr.split() == [*expected, "rename", "fsync"]

@@ -1,5 +1,5 @@
 /* Files and folders that appear whole or not at all: a full disk or a kill leaves what was there
- * before. Nothing is synced, so this is no promise about a power cut. Follow each successful open
+ * before, and the new is synced before it replaces the old. Follow each successful open
  * with exactly one commit or discard. Paths are borrowed until then. */
 #ifndef TENON_SUPPORT_OUTPUT_H
 #define TENON_SUPPORT_OUTPUT_H
@@ -26,7 +26,8 @@ bool output_make_folders(const char *path, problem *why);
 
 /* Files gathered in a hidden folder, then moved into `path` together. While one is open, SIGINT,
  * SIGTERM and SIGHUP are held back until it is cleaned up, so open one at a time, and briefly. What
- * SIGKILL leaves behind is removed by the next one opened in the same place. */
+ * SIGKILL leaves behind is removed by the next one opened in the same place. Writers of
+ * one folder commit in turn. */
 typedef struct output_folder {
   /* Optional. Whether a file in a subfolder that is being replaced is an earlier output, to be
    * dropped. Other files are kept. */
@@ -34,6 +35,7 @@ typedef struct output_folder {
   const char *path;
   char stage[PATH_MAX];
   int stage_descriptor;
+  size_t file_count;
   bool must_be_new;
 } output_folder;
 

@@ -51,6 +51,29 @@ bool output_close(FILE *stream) {
   return flushed && closed;
 }
 
+static bool sync_descriptor(int descriptor) {
+  return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
+bool output_sync(int at, const char *name) {
+  int descriptor = openat(at, name, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    return false;
+  }
+  bool synced = sync_descriptor(descriptor);
+  int cause = errno;
+  close(descriptor);
+  errno = cause;
+  return synced;
+}
+
+void output_sync_parent(const char *path) {
+  char parent[PATH_MAX];
+  if (output_parent(parent, path)) {
+    output_sync(AT_FDCWD, parent);
+  }
+}
+
 bool output_make_folders(const char *path, problem *why) {
   char partial[PATH_MAX];
   bool ok = output_copy_path(partial, path);
@@ -157,7 +180,8 @@ static bool give_name(output_file *file) {
 }
 
 bool output_file_commit(output_file *file, problem *why) {
-  if (!flush(file->stream) || (*file->target && !*file->temporary && !give_name(file))) {
+  if (!flush(file->stream) || (*file->target && !sync_descriptor(fileno(file->stream))) ||
+      (*file->target && !*file->temporary && !give_name(file))) {
     return give_up(file, why);
   }
   bool closed = output_close(file->stream);
@@ -166,6 +190,9 @@ bool output_file_commit(output_file *file, problem *why) {
     return give_up(file, why);
   }
   *file->temporary = '\0';
+  if (*file->target) {
+    output_sync_parent(file->target);
+  }
   return true;
 }
 

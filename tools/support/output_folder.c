@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "output_parts.h"
@@ -152,6 +153,7 @@ bool output_folder_add_folder(output_folder *folder, const char *name, problem *
 FILE *output_folder_add_file(output_folder *folder, const char *name, problem *why) {
   int descriptor =
       openat(folder->stage_descriptor, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  folder->file_count++;
   FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
   if (!stream) {
     cannot_write(folder, name, why);
@@ -177,6 +179,57 @@ void output_folder_discard(output_folder *folder) {
 
 /* ---- The commit ---- */
 
+static int sync_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+  (void)status, (void)kind, (void)place;
+  return output_sync(AT_FDCWD, path) ? 0 : errno;
+}
+
+/* Each sync is a trip to the disk, so for many files one of the whole file system is quicker. */
+static bool sync_stage(const output_folder *folder) {
+  enum { MOST_ONE_BY_ONE = 256 };
+  if (folder->file_count > MOST_ONE_BY_ONE) {
+    return syncfs(folder->stage_descriptor) == 0;
+  }
+  int outcome = nftw(folder->stage, sync_entry, 8, FTW_DEPTH | FTW_PHYS);
+  errno = outcome > 0 ? outcome : errno;
+  return outcome == 0;
+}
+
+/* A file and not the folder itself, which NFS cannot lock and a script may hold around us. */
+static const char lock_name[] = OUTPUT_HIDDEN_PREFIX "lock";
+
+/* Waits until no other writer is committing. Each removes the file before it lets go, so only the
+ * lock of a file that still has the name counts. A file system with no locks gives no turns. */
+static int take_turn(int target) {
+  while (!pending_signal) {
+    int lock = openat(target, lock_name, O_CREAT | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (lock < 0 && errno == EACCES) { /* another user's */
+      lock = openat(target, lock_name, O_CREAT | O_RDONLY | O_NOFOLLOW | O_CLOEXEC, 0666);
+    }
+    if (lock < 0) {
+      return -1;
+    }
+    struct stat held, named;
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0
+            ? errno != EWOULDBLOCK
+            : fstat(lock, &held) == 0 && fstatat(target, lock_name, &named, 0) == 0 &&
+                  held.st_ino == named.st_ino) {
+      return lock;
+    }
+    close(lock);
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  }
+  errno = EINTR;
+  return -1;
+}
+
+static void end_turn(int target, int lock) {
+  if (lock >= 0) {
+    unlinkat(target, lock_name, 0);
+    close(lock);
+  }
+}
+
 /* Links the user's own files from the subfolder that is about to go into the one that replaces it.
  */
 static bool keep_other_files(const output_folder *folder, int target, const char *name,
@@ -201,7 +254,7 @@ static bool keep_other_files(const output_folder *folder, int target, const char
     }
   }
   listing_free(&old);
-  return ok;
+  return ok && (output_sync(folder->stage_descriptor, name) || cannot_write(folder, name, why));
 }
 
 /* Readies a staged entry to take the place of what the target has under its name. */
@@ -257,7 +310,8 @@ static bool merge(const output_folder *folder, problem *why) {
     return cannot_write(folder, "", why);
   }
   listing staged = list(stage, ".", is_entry);
-  bool ok = staged.count >= 0 || cannot_write(folder, "", why);
+  int lock = staged.count < 0 ? -1 : take_turn(target);
+  bool ok = lock >= 0 || cannot_write(folder, "", why);
   for (int i = 0; ok && i < staged.count; i++) {
     ok = prepare(folder, target, staged.entries[i]->d_name, why);
   }
@@ -269,6 +323,8 @@ static bool merge(const output_folder *folder, problem *why) {
       }
     }
   }
+  end_turn(target, lock);
+  fsync(target);
   listing_free(&staged);
   close(target);
   return ok;
@@ -278,6 +334,7 @@ static bool publish(const output_folder *folder, problem *why) {
   struct stat status;
   if (lstat(folder->path, &status) != 0) {
     if (rename(folder->stage, folder->path) == 0) {
+      output_sync_parent(folder->path);
       return true;
     }
     if (errno != EEXIST && errno != ENOTEMPTY) {
@@ -288,7 +345,8 @@ static bool publish(const output_folder *folder, problem *why) {
 }
 
 bool output_folder_commit(output_folder *folder, problem *why) {
-  bool ok = pending_signal ? PROBLEM(why, "interrupted") : publish(folder, why);
+  bool ok = (pending_signal || sync_stage(folder) || cannot_write(folder, "", why)) &&
+            (pending_signal ? PROBLEM(why, "interrupted") : publish(folder, why));
   output_folder_discard(folder);
   return ok;
 }
