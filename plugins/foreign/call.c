@@ -42,12 +42,25 @@ static void store_integer(c_value *to, tenon_dtype type, int64_t value) {
   }
 }
 
+static void store_unsigned(c_value *to, tenon_dtype type, uint64_t value) {
+  if (type == TENON_FLOAT32 || type == TENON_COMPLEX64) {
+    *to = (c_value){.float32 = {(float)value}};
+  } else if (type == TENON_FLOAT64 || type == TENON_COMPLEX128) {
+    *to = (c_value){.float64 = {(double)value}};
+  } else {
+    store_integer(to, type, (int64_t)value);
+  }
+}
+
 static bool store_scalar(c_value *to, tenon_dtype type, const tenon_scalar *scalar) {
   c_value from;
   memcpy(&from, &scalar->as, sizeof scalar->as);
   switch (scalar->dtype) {
-  case TENON_BOOL:
+  case TENON_BOOL: store_integer(to, type, scalar->as.bytes[0] != 0); break;
   case TENON_UINT8: store_integer(to, type, scalar->as.bytes[0]); break;
+  case TENON_UINT16: store_integer(to, type, (uint16_t)from.int16); break;
+  case TENON_UINT32: store_integer(to, type, (uint32_t)from.int32); break;
+  case TENON_UINT64: store_unsigned(to, type, (uint64_t)from.int64); break;
   case TENON_INT8: store_integer(to, type, from.int8); break;
   case TENON_INT16: store_integer(to, type, from.int16); break;
   case TENON_INT32: store_integer(to, type, from.int32); break;
@@ -67,6 +80,27 @@ static const void *address_of(const tenon_view *view) {
   return view->count ? tenon_address(view->memory) : &nothing;
 }
 
+/* Any byte but 0 is true in a tensor, but a C function may count on 0 and 1. */
+static void copy_bools(uint8_t *to, const uint8_t *from, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    to[i] = from[i] != 0;
+  }
+}
+
+static tenon_status pass_input(tenon_context *ctx, const tenon_view *view, const void **pointer) {
+  *pointer = address_of(view);
+  if (view->dtype != TENON_BOOL || !view->count) {
+    return TENON_OK;
+  }
+  tenon_memory copy;
+  const tenon_status status = ctx->host->scratch(ctx, (uint64_t)view->count, &copy);
+  if (!status) {
+    copy_bools(tenon_address(copy), *pointer, view->count);
+    *pointer = tenon_address(copy);
+  }
+  return status;
+}
+
 /* Sets *pointer for a parameter that is one, and *number for any number. */
 static tenon_status lay_out(tenon_context *ctx, const dimensions *bound, int parameter,
                             const tenon_arg *in, const tenon_arg *out, c_value *number,
@@ -79,7 +113,7 @@ static tenon_status lay_out(tenon_context *ctx, const dimensions *bound, int par
   *pointer = number;
   switch (value->from) {
   case FROM_NULL: *pointer = NULL; break;
-  case FROM_INPUT: *pointer = address_of(in[value->index].as.tensor); break;
+  case FROM_INPUT: status = pass_input(ctx, in[value->index].as.tensor, pointer); break;
   case FROM_OUTPUT: *pointer = address_of(out[value->index].as.tensor); break;
   case FROM_REAL: store_number(number, type, value->real, 0); break;
   case FROM_TEXT:
@@ -106,7 +140,9 @@ static void start_outputs(const bound_op *op, const tenon_arg *in, const tenon_a
   for (int i = 0; i < op->schema.output_count; i++) {
     const tenon_view *view = out[i].as.tensor;
     const int initial = op->outputs[i].initial;
-    if (view->count && initial >= 0) {
+    if (view->count && initial >= 0 && view->dtype == TENON_BOOL) {
+      copy_bools(tenon_address(view->memory), address_of(in[initial].as.tensor), view->count);
+    } else if (view->count && initial >= 0) {
       memcpy(tenon_address(view->memory), address_of(in[initial].as.tensor),
              tenon_view_bytes(view));
     } else if (view->count && (initial == INITIAL_ZEROS || skipping)) {

@@ -9,13 +9,15 @@
 #include "expression.h"
 #include "signature.h"
 
+#define MANIFEST_DTYPES TENON_BASIC_DTYPES "," TENON_WIDE_UNSIGNED
+
 enum {
   MANIFEST_MAX_BYTES = 1 << 20,
   MANIFEST_MAX_DEPTH = 16,
   MANIFEST_MAX_OPS = 1024,
   MANIFEST_MAX_LIBRARIES = 16,
   MANIFEST_MAX_CONSTANTS = 1024,
-  MANIFEST_MAX_KERNELS = 12, /* one for each dtype */
+  MANIFEST_MAX_KERNELS = 15, /* one for each dtype */
   MANIFEST_MAX_NAME = 63
 };
 

@@ -248,7 +248,7 @@ static bool read_kernels(reader *self, const place *at, bound_op *op) {
   }
   op->kernel_count = (int)json_array_size(at->value);
   op->kernels = reader_allocate(self, (size_t)op->kernel_count * sizeof *op->kernels);
-  char dtypes[sizeof TENON_BASIC_DTYPES] = "";
+  char dtypes[sizeof MANIFEST_DTYPES] = "";
   for (int i = 0; op->kernels && i < op->kernel_count; i++) {
     const place entry = place_index(at, (size_t)i);
     if (!read_kernel(self, &entry, op, &op->kernels[i])) {

@@ -184,7 +184,7 @@ const char *reader_name(reader *self, const place *at) {
 bool reader_dtype(reader *self, const place *at, tenon_dtype *out_dtype) {
   *out_dtype = json_is_string(at->value) ? dtype_named(json_string_value(at->value)) : 0;
   if (!*out_dtype) {
-    reader_refuse(self, at, "one of " TENON_BASIC_DTYPES);
+    reader_refuse(self, at, "one of " MANIFEST_DTYPES);
   }
   return *out_dtype != 0;
 }

@@ -20,7 +20,8 @@ static const named_dtype DTYPES[] = {
     {"bool", TENON_BOOL},       {"uint8", TENON_UINT8},         {"int8", TENON_INT8},
     {"int16", TENON_INT16},     {"int32", TENON_INT32},         {"int64", TENON_INT64},
     {"float16", TENON_FLOAT16}, {"bfloat16", TENON_BFLOAT16},   {"float32", TENON_FLOAT32},
-    {"float64", TENON_FLOAT64}, {"complex64", TENON_COMPLEX64}, {"complex128", TENON_COMPLEX128}};
+    {"float64", TENON_FLOAT64}, {"complex64", TENON_COMPLEX64}, {"complex128", TENON_COMPLEX128},
+    {"uint16", TENON_UINT16},   {"uint32", TENON_UINT32},       {"uint64", TENON_UINT64}};
 
 /* Without `signed` and `unsigned`, which are read apart. */
 static const named_dtype C_TYPES[] = {{"void", 0},

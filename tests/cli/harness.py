@@ -15,7 +15,7 @@ PLUGINS = BUILD / "lib" / "tenon" / "plugins"
 SANITIZED = "-fsanitize" in (BUILD / "flags").read_text()
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-DTYPES = [np.dtype(code) for code in "?BbhiqefdFD"] + [BFLOAT16]
+DTYPES = [np.dtype(code) for code in "?BHIQbhiqefdFD"] + [BFLOAT16]
 
 
 def tenon(*words, code=0, stdin=None, limits=None, program=TENON, **variables):

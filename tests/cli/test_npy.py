@@ -173,8 +173,6 @@ BAD_FILES = {
     "lfs": (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     "re-encoded": (saved(X).decode("latin-1").encode(), "copy it again, as binary"),
     "objects": (saved(np.array([1, "a"], object)), "pickled Python objects"),
-    "uint16": (saved(X.astype("u2")), "(dtype '<u2'), which Tenon does not support; convert"),
-    "uint64": (saved(X.astype("u8")), "astype('int64')"),
     "strings": (saved(np.array(["a"])), "strings"),
     "dates": (saved(np.zeros(2, "M8[D]")), "dates"),
     "long double": (described("'<f16'"), "long doubles"),

@@ -118,7 +118,8 @@ def test_selected_rows_are_read_as_numpy_users_save_them():
 @pytest.mark.parametrize(
     ("rows", "height", "reason"),
     [
-        ([0.0, 1.0], 5, "rows.npy: it holds float64, but must hold int64 or int32"),
+        ([0.0, 1.0], 5, "rows.npy: it holds float64, but must hold integers"),
+        (np.uint64([0, 2**63]), 5, "rows.npy: entry 1: the scalar is 9223372036854775808"),
         ([[0, 1]], 5, "rows.npy: it has rank 2"),
         ([0, 1], [5, 5], "height.npy: it holds 2 numbers"),
         ([0, 7], 5, "7"),
@@ -202,3 +203,16 @@ def test_a_large_result_is_shortened_and_says_so():
         "[   0,    1,    2, ..., 1997, 1998, 1999]",
         "(shortened; -o DIR saves every element)",
     ]
+
+
+def test_the_largest_unsigned_integers_and_odd_bools_print_as_their_values():
+    for array, shown in [
+        (np.uint16([65535]), "[65535]"),
+        (np.uint32([2**32 - 1]), "[4294967295]"),
+        (np.uint64([2**64 - 1]), "[18446744073709551615]"),
+        (np.uint8([2, 128]).view(bool), "[true, true]"),
+    ]:
+        np.save("x.npy", array)
+        assert tenon("run", "flatten", "x=x.npy").stdout.splitlines()[1] == shown
+    done = tenon("run", "full", "shape=1", f"value={2**64 - 1}", "dtype=uint64")
+    assert "[18446744073709551615]" in done.stdout

@@ -47,3 +47,11 @@ EXPORT(void echo(int8_t a, uint8_t b, int16_t c, uint16_t d, int32_t e, uint32_t
   const double values[] = {a, b, c, d, e, f, (double)g, h, i, j, absent == NULL, x != NULL};
   memcpy(out, values, sizeof values);
 }
+
+EXPORT(uint64_t add_bytes(size_t n, const unsigned char *x, double more)) {
+  uint64_t sum = (uint64_t)more;
+  for (size_t i = 0; i < n; i++) {
+    sum += x[i];
+  }
+  return sum;
+}

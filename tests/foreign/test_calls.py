@@ -91,3 +91,15 @@ def test_a_status_other_than_zero_is_an_error(run_op, library_manifest):
 def test_a_wrong_call_says_which_rule_it_breaks(run_op, library_manifest, op, arguments, message):
     with pytest.raises(ValueError, match=message):
         run_op(library_manifest, op, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("x", "total"),
+    [
+        (np.uint8([0, 2, 1, 255]).view(bool), 3),
+        *((np.array([258, 1], dtype), 4) for dtype in ("uint16", "uint32", "uint64")),
+    ],
+)
+def test_bools_arrive_as_0_or_1_and_wide_unsigned_integers_pass(library_manifest, run_op, x, total):
+    more = 2**63
+    assert run_op(library_manifest, "add_bytes", x=x, more=more).item() == more + total

@@ -51,3 +51,20 @@ def test_a_wrong_manifest_warns():
     )
     assert "TenonWarning" in done.stderr
     assert "absent.json: cannot read it" in done.stderr
+
+
+def test_a_manifests_op_keeps_its_name_beside_a_later_built_in_one(library_manifest):
+    renamed = library_manifest.with_name("renamed.json")
+    renamed.write_text(library_manifest.read_text().replace('"name": "scale_add"', '"name": "add"'))
+    script = """if True:
+        import numpy as np, pickle, tenon
+        x = np.float32([1, 2])
+        assert tenon.ops.add(x, x, alpha=10).numpy().tolist() == [11, 22]
+        builtin = pickle.loads(pickle.dumps(tenon.ops.builtin.add))
+        assert builtin is tenon.ops.builtin.add is not tenon.ops.add
+        assert "alpha=0.1" not in str(builtin.__signature__)
+        assert "alpha=0.1" in str(tenon.ops.add.__signature__)
+        assert "last" in dir(tenon.ops) and "last" not in dir(tenon.ops.builtin)
+    """
+    variables = {**os.environ, "TENON_BINDINGS": str(renamed)}
+    subprocess.run([sys.executable, "-c", script], env=variables, check=True)

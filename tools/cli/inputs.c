@@ -209,10 +209,11 @@ static bool read_integers(const char *folder, const char *name, bool just_one, i
   if (!make_path(path, why, "%s/%s", folder, name) || !read_array(path, false, &array, why)) {
     return false;
   }
-  size_t count = array.bytes / tenon_dtype_size(array.dtype);
+  size_t size = tenon_dtype_size(array.dtype), count = array.bytes / size;
+  uint32_t code = tenon_dtype_code(array.dtype);
   bool ok = true;
-  if (count > 0 && array.dtype != TENON_INT64 && array.dtype != TENON_INT32) {
-    ok = PROBLEM(why, "%s: it holds %s, but must hold int64 or int32", path,
+  if (count > 0 && code != tenon_dtype_code(TENON_INT8) && code != tenon_dtype_code(TENON_UINT8)) {
+    ok = PROBLEM(why, "%s: it holds %s, but must hold integers", path,
                  tenon_dtype_name(array.dtype));
   } else if (just_one && count != 1) {
     ok = PROBLEM(why, "%s: it holds %zu numbers, but must hold one", path, count);
@@ -222,8 +223,11 @@ static bool read_integers(const char *folder, const char *name, bool just_one, i
     ok = PROBLEM(why, "out of memory");
   }
   for (size_t i = 0; ok && i < count; i++) {
-    (*out_values)[i] =
-        array.dtype == TENON_INT64 ? ((int64_t *)array.data)[i] : ((int32_t *)array.data)[i];
+    tenon_scalar stored = {.dtype = array.dtype}, wide = {0};
+    memcpy(stored.as.bytes, (const char *)array.data + i * size, size);
+    ok = tenon_scalar_cast(stored, TENON_INT64, &wide) == TENON_OK ||
+         PROBLEM(why, "%s: entry %zu: %s", path, i, tenon_last_error());
+    (*out_values)[i] = wide.as.int64;
   }
   *out_count = count;
   free(array.data);

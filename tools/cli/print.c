@@ -45,6 +45,11 @@ static int format_element(char text[ELEMENT], tenon_dtype dtype, const char *byt
   switch (dtype) {
   case TENON_BOOL: return snprintf(text, ELEMENT, "%s", *bytes ? "true" : "false");
   case TENON_UINT8:
+  case TENON_UINT16:
+  case TENON_UINT32:
+  case TENON_UINT64:
+    cast(dtype, bytes, TENON_UINT64, &integer);
+    return snprintf(text, ELEMENT, "%" PRIu64, (uint64_t)integer.as.int64);
   case TENON_INT8:
   case TENON_INT16:
   case TENON_INT32:

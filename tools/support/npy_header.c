@@ -13,6 +13,9 @@ static const struct {
 } types[] = {
     {TENON_BOOL, {"b1", "?", "bool"}},
     {TENON_UINT8, {"u1", "B", "uint8"}},
+    {TENON_UINT16, {"u2", "H", "uint16"}},
+    {TENON_UINT32, {"u4", "I", "uint32"}},
+    {TENON_UINT64, {"u8", "Q", "uint64"}},
     {TENON_INT8, {"i1", "b", "int8"}},
     {TENON_INT16, {"i2", "h", "int16"}},
     {TENON_INT32, {"i4", "i", "int32"}},
@@ -80,7 +83,6 @@ static bool refuse_type(const char *descr, const char *code, problem *why) {
   } known[] = {
       {"O*", "pickled Python objects",
        "save numbers instead, as in np.array(a.tolist(), 'float32')"},
-      {"u[248]", "unsigned integers wider than uint8", "convert it with a.astype('int64')"},
       {"[SU]*", "strings", "convert it to numbers, as in a.astype('float64')"},
       {"[Mm]8*", "dates or durations", "convert it with a.astype('int64')"},
       {"f1[26]", "long doubles", "convert it with a.astype('float64')"},

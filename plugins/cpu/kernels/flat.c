@@ -83,7 +83,7 @@ KERNEL(full_with_tensor_sr) {
   return fill_tensor(ctx, out[0].as.rows->value, &in[TENON_FULL_WITH_TENSOR_VALUE]);
 }
 
-KERNELS(flat, {.op = "flatten", TENON_BASIC_DTYPES, flatten},
-        {.op = "flatten_grad", TENON_BASIC_DTYPES, flatten_grad},
-        {.op = "full", TENON_BASIC_DTYPES, full}, {.op = "full_sr", TENON_BASIC_DTYPES, full_sr},
-        {.op = "full_with_tensor_sr", TENON_BASIC_DTYPES, full_with_tensor_sr});
+KERNELS(flat, {.op = "flatten", MOVED_DTYPES, flatten},
+        {.op = "flatten_grad", MOVED_DTYPES, flatten_grad}, {.op = "full", MOVED_DTYPES, full},
+        {.op = "full_sr", MOVED_DTYPES, full_sr},
+        {.op = "full_with_tensor_sr", MOVED_DTYPES, full_with_tensor_sr});

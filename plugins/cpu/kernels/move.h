@@ -4,6 +4,9 @@
 
 #include "kernels.h"
 
+/* For kernels that only move or fill elements, and so know nothing of them but their width. */
+#define MOVED_DTYPES TENON_BASIC_DTYPES "," TENON_WIDE_UNSIGNED
+
 #define copy_on_threads PER_PATH(copy_on_threads)
 #define fill_on_threads PER_PATH(fill_on_threads)
 #define fill_few PER_PATH(fill_few)

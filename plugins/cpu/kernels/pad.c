@@ -252,4 +252,4 @@ KERNEL(pad3d) {
   return TENON_OK;
 }
 
-KERNELS(pad, {.op = "pad3d", TENON_BASIC_DTYPES, pad3d});
+KERNELS(pad, {.op = "pad3d", MOVED_DTYPES, pad3d});

@@ -241,5 +241,5 @@ KERNEL(stack_grad) {
                      in[TENON_STACK_GRAD_AXIS].as.integer, out[0].as.list.items, false);
 }
 
-KERNELS(stack, {.op = "stack", TENON_BASIC_DTYPES, stack},
-        {.op = "stack_grad", TENON_BASIC_DTYPES, stack_grad});
+KERNELS(stack, {.op = "stack", MOVED_DTYPES, stack},
+        {.op = "stack_grad", MOVED_DTYPES, stack_grad});
