@@ -1,19 +1,49 @@
 #include "machine.h"
 
+#include <link.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "common/limits.h"
 
-int cpu_machine_threads(void) {
+/* `process` is 0 for the calling thread, or -1 for the whole machine. */
+static int usable_cpus(pid_t process) {
   cpu_set_t allowed[8];
-  const int64_t cpus = sched_getaffinity(0, sizeof allowed, allowed) == 0
+  const int64_t cpus = process >= 0 && sched_getaffinity(process, sizeof allowed, allowed) == 0
                            ? CPU_COUNT_S(sizeof allowed, allowed)
                            : sysconf(_SC_NPROCESSORS_ONLN);
   const int64_t quota = tn_limits_cpus(TN_LIMITS_OF_THIS_PROCESS);
   return (int)(quota && quota < cpus ? quota : cpus > 0 ? cpus : 1);
+}
+
+int cpu_machine_threads(void) { return usable_cpus(0); }
+
+const char *cpu_machine_binding_variable(void) {
+  static const char *const names[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
+                                      "KMP_AFFINITY"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    const char *value = getenv(names[i]);
+    if (value && *value) {
+      return strcasecmp(value, "false") == 0 ? NULL : names[i];
+    }
+  }
+  return NULL;
+}
+
+static int is_openmp(struct dl_phdr_info *library, size_t size, void *unused) {
+  (void)size, (void)unused;
+  const char *path = library->dlpi_name;
+  return strstr(path, "/libgomp") || strstr(path, "/libomp") || strstr(path, "/libiomp");
+}
+
+/* The runtime itself is not asked, since that can start it. The parent's CPUs are the best guess.
+ */
+int cpu_machine_threads_before_openmp(void) {
+  return dl_iterate_phdr(is_openmp, NULL) ? usable_cpus(getppid() ? getppid() : -1) : 0;
 }
 
 /* sysconf would give the sum over all the dies of a package, which no one core can use. */

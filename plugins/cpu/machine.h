@@ -7,6 +7,10 @@
 
 /* The CPUs that this process may keep busy: its affinity, cut to its cgroup's quota. */
 int cpu_machine_threads(void);
+/* The variable that tells OpenMP to bind threads to CPUs, or NULL. */
+const char *cpu_machine_binding_variable(void);
+/* If an OpenMP runtime is loaded, the CPUs that this process was started with; else 0. */
+int cpu_machine_threads_before_openmp(void);
 /* The size of the last cache level, or 0 if unknown. */
 uint64_t cpu_machine_cache_bytes(void);
 uint64_t cpu_machine_memory_bytes(void);

@@ -94,6 +94,26 @@ static uint64_t usable_cache_bytes(void) {
   return bytes == 0 ? IF_UNKNOWN : bytes < MOST ? bytes : MOST;
 }
 
+/* OpenMP binds the thread that loads it, and threads started from there inherit that. If it is yet
+ * to come, the workers keep today's CPUs. If it has been, all that is left is to say so. */
+static void mind_openmp(tenon_context *ctx, cpu_threads *threads) {
+  const char *variable = cpu_machine_binding_variable();
+  if (!variable) {
+    return;
+  }
+  sched_getaffinity(0, sizeof threads->cpus, &threads->cpus);
+  const int left = cpu_machine_threads(), before = cpu_machine_threads_before_openmp();
+  if (left < before) {
+    char text[320];
+    snprintf(text, sizeof text,
+             "%s is set, and OpenMP has bound this thread to %d of %d CPUs, so Tenon's threads "
+             "have no more; unset it, or use Tenon once before loading an OpenMP library such as "
+             "PyTorch",
+             variable, left, before);
+    ctx->host->log(ctx, TENON_LOG_WARNING, text);
+  }
+}
+
 void cpu_settings_read(tenon_context *ctx, cpu_device *device) {
   device->path = read_path(ctx, device);
 
@@ -101,6 +121,9 @@ void cpu_settings_read(tenon_context *ctx, cpu_device *device) {
 #ifdef CPU_WITHOUT_THREADS
   threads = 1;
 #endif
+  if (threads != 1) {
+    mind_openmp(ctx, &device->threads);
+  }
   threads = threads < 0 ? cpu_machine_threads() : threads;
   device->threads.count = threads < CPU_MAX_THREADS ? (int)threads : CPU_MAX_THREADS;
 

@@ -88,17 +88,23 @@ static int count_available_threads(int wanted) {
   return started == wanted - 1 ? wanted : 1 + started / 2;
 }
 
-/* Workers inherit the signal mask, and the host's signals are not theirs to take. */
-static pthreadpool_t create_pool(int wanted) {
+/* Workers inherit the affinity and the signal mask. The host's signals are not theirs to take. */
+static pthreadpool_t create_pool(const cpu_threads *threads) {
+  cpu_set_t own;
+  const bool moved = CPU_COUNT(&threads->cpus) > 0 && sched_getaffinity(0, sizeof own, &own) == 0 &&
+                     sched_setaffinity(0, sizeof own, &threads->cpus) == 0;
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  const int count = count_available_threads(wanted);
+  const int count = count_available_threads(threads->count);
   pthreadpool_t pool = count > 1 ? pthreadpool_create((size_t)count) : NULL;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (moved) {
+    sched_setaffinity(0, sizeof own, &own);
+  }
   return pool;
 }
 
@@ -109,7 +115,7 @@ static pthreadpool_t claim_pool(cpu_threads *threads) {
     return NULL;
   }
   if (threads->generation != generation) {
-    threads->pool = create_pool(threads->count);
+    threads->pool = create_pool(threads);
     threads->generation = generation;
   }
   pthreadpool_t pool = threads->pool;

@@ -2,6 +2,7 @@
 #ifndef TENON_CPU_THREADS_H
 #define TENON_CPU_THREADS_H
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -10,12 +11,13 @@ enum { CPU_MAX_THREADS = 1024 };
 /* Waking a thread takes about as long as moving a megabyte within the cache. */
 enum { CPU_WORTH_SHARING = 3 << 20 };
 
-/* Start with all zeros but the first two fields. */
+/* Start with all zeros but the first three fields. */
 typedef struct {
   int count;
   uint64_t shares_from; /* the least traffic for which threads are woken */
-  atomic_uint holder;   /* the fork generation of the call that is using the pool, or 0 */
-  unsigned generation;  /* the one in which the pool was made, or 0 */
+  cpu_set_t cpus;      /* where the workers run; if empty, where the thread that starts them does */
+  atomic_uint holder;  /* the fork generation of the call that is using the pool, or 0 */
+  unsigned generation; /* the one in which the pool was made, or 0 */
   struct pthreadpool *pool;
 } cpu_threads;
 
