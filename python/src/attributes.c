@@ -17,7 +17,18 @@ static int refuse(const char *expected, PyObject *object) {
   return -1;
 }
 
+/* An array of one element passes for a number. */
+static int check_number(PyObject *object) {
+  if (PyLong_Check(object)) {
+    return 0;
+  }
+  return !runtime_get() ? -1 : is_array(object) ? import_check_meaning(object, false) : 0;
+}
+
 int int_from_python(PyObject *object, int64_t *out_value) {
+  if (check_number(object) < 0) {
+    return -1;
+  }
   PyObject *integer = PyNumber_Index(object);
   if (!integer) {
     return was_type_error() ? refuse("an integer", object) : -1;
@@ -121,6 +132,9 @@ int scalar_from_python(PyObject *object, tenon_scalar *out_scalar) {
   if (PyFloat_Check(object)) {
     *out_scalar = tenon_scalar_float(PyFloat_AS_DOUBLE(object));
     return 0;
+  }
+  if (check_number(object) < 0) {
+    return -1;
   }
   /* Older NumPy lets its bool pass as an index, but warns. */
   if (PyIndex_Check(object) && strncmp(Py_TYPE(object)->tp_name, "numpy.bool", 10) != 0) {

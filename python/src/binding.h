@@ -60,19 +60,34 @@ PyObject *text_to_python(const char *text);
 /* Borrowed from the str. */
 const char *text_from_python(PyObject *object);
 
-/* ---- deferred.c ----
- * The core calls back on any thread, with or without the GIL, and perhaps under its own locks. So a
- * callback only queues its work, and each entry point does that work on its way back to Python. */
+/* ---- borrowed.c ---- */
 
-/* Memory that the core has borrowed from a Python object. Allocate it with PyMem_Malloc. */
+/* Memory that the core has borrowed from a Python object. */
 typedef struct borrowed_buffer {
-  struct borrowed_buffer *next;
-  void (*release)(struct borrowed_buffer *self); /* runs with the GIL */
+  struct borrowed_buffer *next;                  /* in the queue of deferred.c */
+  void (*release)(struct borrowed_buffer *self); /* runs with the GIL; NULL once it has */
   union {
     Py_buffer view;
     void *managed;
   } as;
+  /* The rest is only for memory that may outlive a call. */
+  uintptr_t low, high;
+  struct borrowed_buffer *first; /* the oldest live one of the same bytes, perhaps itself */
+  size_t followers;              /* how many others it is the first of */
+  bool exported;
+  PyObject *producer; /* another library's tensor, which may want to hear of writes */
 } borrowed_buffer;
+
+borrowed_buffer *borrowed_create(void);
+/* Says that `tensor`, which wraps it, may outlive the call. `producer` may be NULL. */
+void borrowed_keep(borrowed_buffer *self, tenon_tensor *tensor, PyObject *producer);
+/* The first borrower of exactly the bytes that the tensor spans, or NULL. */
+borrowed_buffer *borrowed_find(tenon_tensor *tensor);
+void borrowed_release(borrowed_buffer *self);
+
+/* ---- deferred.c ----
+ * The core calls back on any thread, with or without the GIL, and perhaps under its own locks. So a
+ * callback only queues its work, and each entry point does that work on its way back to Python. */
 
 /* The two callbacks. */
 void defer_release(void *user_data);
@@ -89,16 +104,22 @@ PyObject *run_deferred(PyObject *result);
 /* ---- import.c ---- */
 
 enum {
-  IMPORT_WRITABLE = 1 << 0,  /* writes must reach the object */
-  IMPORT_NO_COPY = 1 << 1,   /* fail sooner than copy */
-  IMPORT_ARRAY_ONLY = 1 << 2 /* refuse numbers and nested lists */
+  IMPORT_WRITABLE = 1 << 0,   /* writes must reach the object */
+  IMPORT_NO_COPY = 1 << 1,    /* fail sooner than copy */
+  IMPORT_ARRAY_ONLY = 1 << 2, /* refuse numbers and nested lists */
+  IMPORT_KEPT = 1 << 3        /* the tensor, or a view of it, may outlive the call */
 };
 
-/* A new reference to a tensor over any array. Where a writable array had to be copied, the pair of
- * it and its copy joins the list *write_backs, which is made on demand. */
+/* A new reference to a tensor over any array. What is left to do after a write, for
+ * tenon._arrays.write_back, joins the list *write_backs, which is made on demand. */
 tenon_tensor *import_tensor(PyObject *object, int flags, PyObject **write_backs);
 /* Wraps host memory; from here on `borrowed` is released whatever happens. */
-tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed);
+tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed, int flags,
+                              PyObject *producer);
+/* The same for a tensor that is ours already, but may be over another library's memory. */
+int import_note_write(tenon_tensor *tensor, PyObject **write_backs);
+/* Refuses an object that means more than its elements, such as a masked array. */
+int import_check_meaning(PyObject *object, bool writing);
 bool is_array(PyObject *object);
 
 /* ---- dlpack.c ---- */
@@ -122,7 +143,7 @@ extern PyTypeObject tensor_type;
 PyObject *tensor_to_python(tenon_tensor *tensor);
 /* New references: the elements, contiguous, on `device`; always in new memory if `fresh`. */
 tenon_tensor *tensor_move(tenon_tensor *tensor, tenon_device *device, bool fresh);
-/* Waits for a CPU tensor. */
+/* Waits for a CPU tensor, whose memory is about to be lent out. */
 int tensor_address(tenon_tensor *tensor, void **out_address);
 PyObject *tensor_from_dlpack(PyObject *module, PyObject *args, PyObject *keywords);
 

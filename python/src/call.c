@@ -17,6 +17,7 @@ typedef struct call {
   int32_t argument_count; /* how many of each are set, and so need releasing */
   int32_t output_count;
   PyObject *write_backs;
+  int import_flags; /* for every tensor */
   tenon_options options;
   bool has_device; /* a tensor that is not on the CPU chooses the device */
   bool off_host;
@@ -76,6 +77,7 @@ static int convert_list(call *self, const tenon_param *param, PyObject *object, 
 static int convert(call *self, const tenon_param *param, PyObject *object, int flags,
                    tenon_value *value, PyObject **owner, Py_ssize_t *out_culprit) {
   const bool writing = flags & IMPORT_WRITABLE;
+  flags |= self->import_flags;
   int outcome = 0;
   const bool is_number = (param->flags & TENON_PARAM_OR_NUMBER) &&
                          (PyFloat_Check(object) || PyLong_Check(object) || PyComplex_Check(object));
@@ -97,7 +99,11 @@ static int convert(call *self, const tenon_param *param, PyObject *object, int f
       raise_type("expected a tenon.SelectedRows, got %s", Py_TYPE(object)->tp_name);
       return -1;
     }
-    if (rows_acquire((rows_object *)object, writing) < 0) {
+    /* Its value is safe to look at while no call is writing it. */
+    if ((writing && ((rows_object *)object)->users == 0 &&
+         import_note_write(tenon_selected_rows_value(((rows_object *)object)->rows),
+                           &self->write_backs) < 0) ||
+        rows_acquire((rows_object *)object, writing) < 0) {
       return -1;
     }
     value->as.rows = ((rows_object *)object)->rows;
@@ -309,12 +315,14 @@ PyObject *call_op(const op_object *op, PyObject *const *given) {
   self.schema = op->schema;
   self.argument_count = self.output_count = 0;
   self.write_backs = NULL;
+  PyObject *out = given[op->schema->argument_count];
+  self.import_flags = out && out != Py_None ? IMPORT_KEPT : 0;
   self.options = (tenon_options){.struct_size = sizeof self.options};
   self.has_device = self.off_host = false;
   self.work = 1;
   PyObject *result = NULL;
-  if (convert_arguments(&self, given) == 0 &&
-      convert_outputs(&self, given[op->schema->argument_count]) == 0 && run(&self, op) == 0) {
+  if (convert_arguments(&self, given) == 0 && convert_outputs(&self, out) == 0 &&
+      run(&self, op) == 0) {
     result = results(&self);
   }
   for (int32_t i = 0; i < self.argument_count; i++) {

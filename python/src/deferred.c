@@ -43,19 +43,22 @@ void defer_log(void *user_data, int32_t level, const char *text) {
 }
 
 void release_deferred(void) {
-  if (!atomic_load_explicit(&deferred_releases, memory_order_relaxed)) {
+  /* An owner may own a tensor in turn, to any depth. The outermost call does it all, in a loop. */
+  static _Thread_local bool releasing;
+  if (!atomic_load_explicit(&deferred_releases, memory_order_relaxed) || releasing) {
     return;
   }
+  releasing = true;
   PyObject *type = NULL;
   PyObject *error = NULL;
   PyObject *traceback = NULL;
   PyErr_Fetch(&type, &error, &traceback);
   for (borrowed_buffer *ended = atomic_exchange(&deferred_releases, NULL); ended;) {
     borrowed_buffer *next = ended->next;
-    ended->release(ended);
-    PyMem_Free(ended);
-    ended = next;
+    borrowed_release(ended);
+    ended = next ? next : atomic_exchange(&deferred_releases, NULL);
   }
+  releasing = false;
   PyErr_Restore(type, error, traceback);
 }
 

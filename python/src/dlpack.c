@@ -9,13 +9,11 @@ static const char VERSIONED[] = "dltensor_versioned";
 
 static PyObject *export_method;
 static PyObject *device_method;
-static PyObject *negated_method;
 
 int dlpack_init(void) {
   export_method = PyUnicode_InternFromString("__dlpack__");
   device_method = export_method ? PyUnicode_InternFromString("__dlpack_device__") : NULL;
-  negated_method = device_method ? PyUnicode_InternFromString("is_neg") : NULL;
-  return negated_method ? 0 : -1;
+  return device_method ? 0 : -1;
 }
 
 static void delete_managed(void *managed, bool versioned) {
@@ -55,21 +53,8 @@ static long device_type_of(PyObject *producer) {
   return device_type;
 }
 
-/* PyTorch exports a lazily negated tensor, such as z.conj().imag, with the wrong sign. */
-static int check_sign(PyObject *producer) {
-  if (!PyObject_HasAttr(producer, negated_method)) {
-    return 0;
-  }
-  PyObject *negated = PyObject_CallMethodNoArgs(producer, negated_method);
-  if (negated == Py_True) {
-    raise_exchange("DLPack would lose its pending negation: call .resolve_neg() first");
-  }
-  Py_XDECREF(negated);
-  return PyErr_Occurred() ? -1 : 0;
-}
-
 static PyObject *request_capsule(PyObject *producer, bool may_copy) {
-  const long device_type = check_sign(producer) < 0 ? -1 : device_type_of(producer);
+  const long device_type = device_type_of(producer);
   if (PyErr_Occurred()) {
     return NULL;
   }
@@ -115,7 +100,8 @@ static int describe_import(const dl_tensor *from, tenon_buffer *buffer) {
 }
 
 /* A capsule that is refused keeps its name, so its own destructor calls the deleter. */
-static tenon_tensor *consume_capsule(PyObject *capsule, bool may_copy) {
+static tenon_tensor *consume_capsule(PyObject *capsule, bool may_copy, int import_flags,
+                                     PyObject *producer) {
   const bool versioned = PyCapsule_IsValid(capsule, VERSIONED);
   if (!versioned && !PyCapsule_IsValid(capsule, LEGACY)) {
     return raise_exchange("%R is not a DLPack capsule, or has been used already", capsule);
@@ -134,23 +120,23 @@ static tenon_tensor *consume_capsule(PyObject *capsule, bool may_copy) {
   if (describe_import(versioned ? &header->tensor : &((dl_legacy *)managed)->tensor, &buffer) < 0) {
     return NULL;
   }
-  borrowed_buffer *borrowed = PyMem_Malloc(sizeof *borrowed);
+  borrowed_buffer *borrowed = borrowed_create();
   if (!borrowed) {
-    return (tenon_tensor *)PyErr_NoMemory();
+    return NULL;
   }
   PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor");
   borrowed->release = versioned ? release_versioned : release_legacy;
   borrowed->as.managed = managed;
-  return import_borrowed(&buffer, borrowed);
+  return import_borrowed(&buffer, borrowed, import_flags, producer);
 }
 
 tenon_tensor *dlpack_import(PyObject *object, int flags) {
   const bool may_copy = !(flags & (IMPORT_WRITABLE | IMPORT_NO_COPY));
   if (PyCapsule_CheckExact(object)) {
-    return consume_capsule(object, may_copy);
+    return consume_capsule(object, may_copy, flags, NULL);
   }
   PyObject *capsule = request_capsule(object, may_copy);
-  tenon_tensor *tensor = capsule ? consume_capsule(capsule, may_copy) : NULL;
+  tenon_tensor *tensor = capsule ? consume_capsule(capsule, may_copy, flags, object) : NULL;
   /* A producer's destructor may run Python code, which must not meet our exception. */
   PyObject *type = NULL;
   PyObject *error = NULL;

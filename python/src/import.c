@@ -2,7 +2,8 @@
  * far less than DLPack's two calls; tenon._arrays first makes any other kind ordinary. */
 #include "binding.h"
 
-tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed) {
+tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed, int flags,
+                              PyObject *producer) {
   buffer->struct_size = sizeof *buffer;
   buffer->release = defer_release;
   buffer->user_data = borrowed;
@@ -11,6 +12,8 @@ tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed) {
   if (status) {
     raise_status(status);
     defer_release(borrowed);
+  } else if (flags & IMPORT_KEPT) {
+    borrowed_keep(borrowed, tensor, producer);
   }
   return tensor;
 }
@@ -27,6 +30,10 @@ static tenon_dtype dtype_of_view(const Py_buffer *view) {
   switch (format[0]) {
   case '?': return TENON_BOOL;
   case 'B': return TENON_UINT8;
+  case 'H': return TENON_UINT16;
+  case 'I':
+  case 'L':
+  case 'Q': return view->itemsize == 8 ? TENON_UINT64 : TENON_UINT32;
   case 'b': return TENON_INT8;
   case 'h': return TENON_INT16;
   case 'i':
@@ -42,10 +49,10 @@ static tenon_dtype dtype_of_view(const Py_buffer *view) {
 static void release_view(borrowed_buffer *self) { PyBuffer_Release(&self->as.view); }
 
 /* Gives NULL with no exception if the array is not ordinary. A `dtype` of 0 takes the array's. */
-static tenon_tensor *import_ordinary(PyObject *array, tenon_dtype dtype) {
-  borrowed_buffer *borrowed = PyMem_Malloc(sizeof *borrowed);
+static tenon_tensor *import_ordinary(PyObject *array, tenon_dtype dtype, int flags) {
+  borrowed_buffer *borrowed = borrowed_create();
   if (!borrowed) {
-    return (tenon_tensor *)PyErr_NoMemory();
+    return NULL;
   }
   Py_buffer *view = &borrowed->as.view;
   if (PyObject_GetBuffer(array, view, PyBUF_RECORDS_RO) < 0) {
@@ -78,14 +85,28 @@ static tenon_tensor *import_ordinary(PyObject *array, tenon_dtype dtype) {
     defer_release(borrowed);
     return NULL;
   }
-  return import_borrowed(&buffer, borrowed);
+  return import_borrowed(&buffer, borrowed, flags, NULL);
 }
 
-static int note_write_back(PyObject **write_backs, PyObject *pair) {
+static int note_write_back(PyObject **write_backs, PyObject *entry) {
   if (!*write_backs) {
     *write_backs = PyList_New(0);
   }
-  return *write_backs ? PyList_Append(*write_backs, pair) : -1;
+  return *write_backs ? PyList_Append(*write_backs, entry) : -1;
+}
+
+int import_note_write(tenon_tensor *tensor, PyObject **write_backs) {
+  const borrowed_buffer *first = borrowed_find(tensor);
+  return first && first->producer ? note_write_back(write_backs, first->producer) : 0;
+}
+
+int import_check_meaning(PyObject *object, bool writing) {
+  if (Py_IS_TYPE(object, binding.ndarray)) {
+    return 0;
+  }
+  PyObject *done = PyObject_CallMethod(binding.arrays, "check_meaning", "Oi", object, writing);
+  Py_XDECREF(done);
+  return done ? 0 : -1;
 }
 
 static tenon_tensor *import_adapted(PyObject *object, int flags, PyObject **write_backs) {
@@ -100,7 +121,7 @@ static tenon_tensor *import_adapted(PyObject *object, int flags, PyObject **writ
   if (adapted && PyArg_ParseTuple(adapted, "OUO", &array, &name, &write_back) &&
       dtype_from_python(name, &dtype) == 0 &&
       (write_back == Py_None || note_write_back(write_backs, write_back) == 0)) {
-    tensor = import_ordinary(array, dtype);
+    tensor = import_ordinary(array, dtype, flags);
     if (!tensor && !PyErr_Occurred()) {
       raise_exchange("NumPy would not lend the memory of this %U array", name);
     }
@@ -115,19 +136,23 @@ bool is_array(PyObject *object) {
 }
 
 tenon_tensor *import_tensor(PyObject *object, int flags, PyObject **write_backs) {
+  const bool writing = flags & IMPORT_WRITABLE;
   if (Py_IS_TYPE(object, &tensor_type)) {
-    return tenon_tensor_retain(((tensor_object *)object)->tensor);
+    tenon_tensor *tensor = ((tensor_object *)object)->tensor;
+    return writing && import_note_write(tensor, write_backs) < 0 ? NULL
+                                                                 : tenon_tensor_retain(tensor);
   }
-  if (!runtime_cpu()) {
+  if (!runtime_cpu() || import_check_meaning(object, writing) < 0) {
     return NULL;
   }
   if (PyObject_TypeCheck(object, binding.ndarray)) {
-    tenon_tensor *tensor = import_ordinary(object, 0);
+    tenon_tensor *tensor = import_ordinary(object, 0, flags);
     if (tensor || PyErr_Occurred()) {
       return tensor;
     }
   } else if (dlpack_is_producer(object)) {
-    return dlpack_import(object, flags);
+    return writing && note_write_back(write_backs, object) < 0 ? NULL
+                                                               : dlpack_import(object, flags);
   }
   return import_adapted(object, flags, write_backs);
 }

@@ -72,7 +72,7 @@ static PyObject *rows_new(PyTypeObject *type, PyObject *args, PyObject *keywords
       read_height(given[1], &height) < 0 || borrow_rows(given[0], &view) < 0) {
     return run_deferred(NULL);
   }
-  tenon_tensor *value = import_tensor(given[2], 0, NULL);
+  tenon_tensor *value = import_tensor(given[2], IMPORT_KEPT, NULL);
   if (!value) {
     blame_argument("SelectedRows", "value", -1);
   }

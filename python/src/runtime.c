@@ -37,25 +37,30 @@ static tenon_status create_runtime(PyObject *paths) {
   return status;
 }
 
-static int import_arrays(void) {
-  PyObject *arrays = PyImport_ImportModule("tenon._arrays");
-  PyObject *ndarray = arrays ? PyObject_GetAttrString(arrays, "ndarray") : NULL;
-  if (!ndarray) {
-    Py_XDECREF(arrays);
-    return -1;
+/* Imports what the package needs, and gives the paths of other packages' plugins. */
+static PyObject *prepare(void) {
+  PyObject *start = PyImport_ImportModule("tenon._start");
+  PyObject *made = start ? PyObject_CallMethod(start, "prepare", NULL) : NULL;
+  PyObject *arrays = NULL;
+  PyObject *ndarray = NULL;
+  PyObject *paths = NULL;
+  if (made && PyArg_ParseTuple(made, "OOO", &arrays, &ndarray, &paths)) {
+    Py_INCREF(arrays);
+    Py_INCREF(ndarray);
+    Py_INCREF(paths);
+    Py_XSETREF(binding.arrays, arrays);
+    Py_XSETREF(binding.ndarray, (PyTypeObject *)ndarray);
   }
-  Py_XSETREF(binding.arrays, arrays);
-  Py_XSETREF(binding.ndarray, (PyTypeObject *)ndarray);
-  return 0;
+  Py_XDECREF(start);
+  Py_XDECREF(made);
+  return paths;
 }
 
 tenon_runtime *runtime_get(void) {
   if (binding.runtime) {
     return binding.runtime;
   }
-  PyObject *plugins = import_arrays() < 0 ? NULL : PyImport_ImportModule("tenon._plugins");
-  PyObject *paths = plugins ? PyObject_CallMethod(plugins, "announced_paths", NULL) : NULL;
-  Py_XDECREF(plugins);
+  PyObject *paths = prepare();
   if (!paths) {
     return NULL;
   }

@@ -1,6 +1,9 @@
 /* tenon.Tensor. */
 #include "binding.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+
 static tenon_tensor *tensor_of(PyObject *self) { return ((tensor_object *)self)->tensor; }
 
 PyObject *tensor_to_python(tenon_tensor *tensor) {
@@ -43,8 +46,13 @@ int tensor_address(tenon_tensor *tensor, void **out_address) {
   const tenon_status status = tenon_tensor_data(tensor, out_address);
   if (status) {
     raise_status(status);
+    return -1;
   }
-  return status ? -1 : 0;
+  borrowed_buffer *first = borrowed_find(tensor);
+  if (first) {
+    first->exported = true;
+  }
+  return 0;
 }
 
 PyObject *tensor_from_dlpack(PyObject *module, PyObject *args, PyObject *keywords) {
@@ -59,7 +67,7 @@ PyObject *tensor_from_dlpack(PyObject *module, PyObject *args, PyObject *keyword
   }
   const int always_copy = PyObject_IsTrue(copy);
   const bool never_copy = !always_copy && copy != Py_None;
-  const int flags = IMPORT_ARRAY_ONLY | (never_copy ? IMPORT_NO_COPY : 0);
+  const int flags = IMPORT_ARRAY_ONLY | IMPORT_KEPT | (never_copy ? IMPORT_NO_COPY : 0);
   tenon_tensor *tensor = always_copy < 0 ? NULL : import_tensor(object, flags, NULL);
   if (!tensor) {
     blame_argument("from_dlpack", "x", -1);
@@ -85,6 +93,9 @@ static const char *buffer_format(tenon_dtype dtype) {
   switch (dtype) {
   case TENON_BOOL: return "?";
   case TENON_UINT8: return "B";
+  case TENON_UINT16: return "H";
+  case TENON_UINT32: return "I";
+  case TENON_UINT64: return sizeof(long) == 8 ? "L" : "Q";
   case TENON_INT8: return "b";
   case TENON_INT16: return "h";
   case TENON_INT32: return "i";
@@ -107,6 +118,20 @@ static bool has_order(const Py_buffer *view, int flags) {
           PyBuffer_IsContiguous(view, 'A'));
 }
 
+/* torch.asarray prefers a buffer to DLPack, asks for no format, and takes the bytes for float32.
+ * file.write and hashlib make the very same request and are right to, so only the caller tells. */
+static bool is_called_by_pytorch(void) {
+  void *callers[6];
+  const int count = backtrace(callers, sizeof callers / sizeof *callers);
+  for (int i = 0; i < count; i++) {
+    Dl_info place;
+    if (dladdr(callers[i], &place) && strstr(place.dli_fname, "libtorch_python")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static int tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
   /* Given a NULL address, NumPy would allocate memory of its own. */
   static _Alignas(16) char nothing[16];
@@ -124,6 +149,10 @@ static int tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     raise_exchange("a %s tensor on %s has no buffer: call .numpy()",
                    tenon_dtype_name(tenon_tensor_dtype(tensor)),
                    tenon_device_name(tenon_tensor_device(tensor)));
+    return -1;
+  }
+  if (!(flags & PyBUF_FORMAT) && is_called_by_pytorch()) {
+    raise_exchange("PyTorch would lose the dtype and the shape: call torch.from_dlpack");
     return -1;
   }
   if (tensor_address(tensor, &address) < 0) {
@@ -228,6 +257,30 @@ static PyObject *tensor_repr(PyObject *self) {
                              tenon_dtype_name(tenon_tensor_dtype(tensor_of(self))));
 }
 
+/* Without these, int() and float() would parse the buffer as text, and NumPy calls them for the
+ * tensors of rank 0 in a list. */
+static PyObject *tensor_as_number(PyObject *self, PyTypeObject *kind) {
+  return PyObject_CallMethod(binding.arrays, "as_number", "OO", self, kind);
+}
+
+static PyObject *tensor_int(PyObject *self) { return tensor_as_number(self, &PyLong_Type); }
+static PyObject *tensor_float(PyObject *self) { return tensor_as_number(self, &PyFloat_Type); }
+
+static PyObject *tensor_complex(PyObject *self, PyObject *unused) {
+  (void)unused;
+  return tensor_as_number(self, &PyComplex_Type);
+}
+
+static int tensor_bool(PyObject *self) {
+  if (tenon_tensor_count(tensor_of(self)) != 1) {
+    return 1;
+  }
+  PyObject *truth = tensor_as_number(self, &PyBool_Type);
+  const int outcome = truth ? truth == Py_True : -1;
+  Py_XDECREF(truth);
+  return outcome;
+}
+
 static PyObject *tensor_shape(PyObject *self, void *unused) {
   (void)unused;
   return ints_to_python(tenon_tensor_shape(tensor_of(self)), tenon_tensor_rank(tensor_of(self)));
@@ -265,6 +318,7 @@ static PyMethodDef methods[] = {
     {"__dlpack__", (PyCFunction)(void (*)(void))dlpack_export, METH_VARARGS | METH_KEYWORDS,
      "__dlpack__($self, *, stream=None, max_version=None, dl_device=None, copy=None)\n--\n\n"},
     {"__dlpack_device__", dlpack_device, METH_NOARGS, "__dlpack_device__($self)\n--\n\n"},
+    {"__complex__", tensor_complex, METH_NOARGS, NULL},
     {"__reduce__", tensor_reduce, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -278,6 +332,8 @@ static PyGetSetDef properties[] = {
     {NULL, NULL, NULL, NULL, NULL},
 };
 
+static PyNumberMethods number_slots = {
+    .nb_bool = tensor_bool, .nb_int = tensor_int, .nb_float = tensor_float};
 static PyBufferProcs buffer_slots = {tensor_get_buffer, tensor_release_buffer};
 
 PyTypeObject tensor_type = {
@@ -288,6 +344,7 @@ PyTypeObject tensor_type = {
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_dealloc = tensor_dealloc,
     .tp_repr = tensor_repr,
+    .tp_as_number = &number_slots,
     .tp_as_buffer = &buffer_slots,
     .tp_methods = methods,
     .tp_getset = properties,

@@ -11,7 +11,6 @@ TENON_* variables read, at first use and not at import.
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._core import SelectedRows, Tensor, current_device, from_dlpack
@@ -76,10 +75,11 @@ if TYPE_CHECKING:
     from . import ops
 else:
     from ._ops import ops
+    from ._start import import_late as _import_late
 
     # Type checkers would take this to mean that any attribute exists.
     def __getattr__(name: str) -> object:
         """Imports tenon.torch on demand, since only it needs PyTorch."""
         if name != "torch":
             raise AttributeError(f"module 'tenon' has no attribute {name!r}")
-        return import_module("tenon.torch")
+        return _import_late("tenon.torch")

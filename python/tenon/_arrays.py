@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 from ._core import SelectedRows, Tensor, from_dlpack
 from ._errors import ArgumentTypeError, ExchangeError, InvalidArgumentError, UnsupportedError
+from ._meaning import check_meaning as check_meaning
+from ._meaning import note_write
+from ._start import import_late
 
 Array = NDArray[Any]
 
@@ -22,7 +25,7 @@ def numpy_dtype(name: str) -> np.dtype[Any] | str:
     if not name.startswith(("bfloat", "float8")):
         return np.dtype(name)
     try:
-        import ml_dtypes
+        ml_dtypes = import_late("ml_dtypes")
     except ImportError:
         return name
     dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
@@ -100,9 +103,13 @@ def adapt(
     return (array.view(f"u{size}") if size <= 2 else array), name, pair
 
 
-def write_back(pairs: list[tuple[Array, Array]]) -> None:
-    for original, copy in pairs:
-        original[...] = copy
+def write_back(entries: list[Any]) -> None:
+    """Each is a pair from adapt, or a DLPack producer whose memory was written."""
+    for entry in entries:
+        if type(entry) is tuple:
+            entry[0][...] = entry[1]
+        else:
+            note_write(entry)
 
 
 def to_numpy(memory: memoryview, true_dtype: str | None) -> Array:
@@ -126,7 +133,14 @@ def as_array(tensor: Tensor, dtype: Any, copy: bool | None, on_host: int) -> Arr
     return array.copy() if copy and on_host else array
 
 
+def as_number(tensor: Tensor, kind: type) -> object:
+    if tensor.size != 1:
+        raise ArgumentTypeError(f"a tensor of shape {tensor.shape} is not one {kind.__name__}")
+    return kind(tensor.numpy().item())
+
+
 def as_rows(source: Any) -> Array:
+    check_meaning(source)
     rows = np.asarray(source)
     if rows.ndim != 1:
         raise InvalidArgumentError(f"its rank is {rows.ndim}, but must be 1")

@@ -9,6 +9,7 @@ from types import ModuleType
 from . import _core
 from ._errors import NotFoundError, UnknownOpError
 from ._plugins import left_out_notice
+from ._start import import_late
 
 ops = sys.modules["tenon.ops"] = ModuleType("tenon.ops")
 ops.__doc__ = """Every op, built in or defined by a plugin, as a function made from its schema.
@@ -24,8 +25,7 @@ builtin.__doc__ = """The built-in ops, even where a plugin's op has kept one's n
 
 
 def names(prefix: str) -> list[str]:
-    from ._schema import python_name
-
+    python_name = import_late("tenon._schema").python_name
     listed = _core.op_names(bool(prefix))
     return [python_name(name) for name in dict.fromkeys(name.split(".")[-1] for name in listed)]
 
@@ -35,6 +35,7 @@ def find(module: ModuleType, prefix: str, name: str) -> object:
         return names(prefix)
     if name.startswith("_"):
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+    import_late("tenon._schema")
     from ._schema import Schema, python_name
 
     try:

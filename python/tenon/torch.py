@@ -6,8 +6,10 @@ same device, even after a `with tenon.backend(...)` block has ended.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 try:
     import torch
@@ -18,7 +20,7 @@ except ModuleNotFoundError as error:
 
 from . import ops
 from ._core import Tensor, current_device, from_dlpack
-from ._errors import ArgumentTypeError
+from ._errors import ArgumentTypeError, UnsupportedError
 from ._runtime import backend
 
 __all__ = ["cummax", "cummin", "flatten", "pad3d", "stack"]
@@ -26,7 +28,20 @@ __all__ = ["cummax", "cummin", "flatten", "pad3d", "stack"]
 
 def _lend(tensor: torch.Tensor) -> torch.Tensor:
     """DLPack carries neither autograd nor PyTorch's lazy conjugation and negation."""
-    return tensor.detach().resolve_conj().resolve_neg().cpu()
+    lent: Any = tensor.detach().resolve_conj().resolve_neg().cpu()
+    lent._tenon_tracked = True
+    return cast(torch.Tensor, lent)
+
+
+def _frozen(value: Any) -> Any:
+    """An argument as it is now: a gradient must not see a later change to a list or an array."""
+    if isinstance(value, (list, tuple)):
+        return [_frozen(item) for item in value]
+    if isinstance(value, torch.Tensor):
+        return value if value.requires_grad else value.tolist()  # the op refuses the first
+    if isinstance(value, Tensor):
+        value = value.numpy()
+    return value.tolist() if hasattr(value, "tolist") else copy.copy(value)
 
 
 def _take(result: Tensor, device: torch.device) -> torch.Tensor:
@@ -48,6 +63,18 @@ def _check(op: str, name: str, value: object) -> None:
 Map = Callable[..., Sequence[Any]]
 
 
+@dataclass
+class _Maps:
+    where: str
+    first: Map
+    linear: Map
+    adjoint: Map
+
+    def __repr__(self) -> str:
+        """torch.jit.trace compares two runs as text, in which addresses would differ."""
+        return f"tenon on {self.where}"
+
+
 class _Linear(torch.autograd.Function):
     """Applies `first`, whose derivative is the linear map `linear`, with the adjoint `adjoint`.
 
@@ -56,31 +83,37 @@ class _Linear(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(
-        ctx: Any, where: str, first: Map, linear: Map, adjoint: Map, *inputs: torch.Tensor
-    ) -> tuple[torch.Tensor, ...]:
-        ctx.maps = (where, linear, adjoint)
-        with backend(where):
-            results = first(*map(_lend, inputs))
+    def forward(ctx: Any, maps: _Maps, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        ctx.maps = (maps.where, maps.linear, maps.adjoint)
+        with backend(maps.where):
+            results = maps.first(*map(_lend, inputs))
         return tuple(_take(result, inputs[0].device) for result in results)
 
     @staticmethod
     def backward(ctx: Any, *grads: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         where, linear, adjoint = ctx.maps
-        return (None, None, None, None, *_apply(where, adjoint, adjoint, linear, *grads))
+        return (None, *_apply(where, adjoint, adjoint, linear, *grads))
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> tuple[torch.Tensor, ...]:
         where, linear, adjoint = ctx.maps
-        return _apply(where, linear, linear, adjoint, *tangents[4:])
+        return _apply(where, linear, linear, adjoint, *tangents[1:])
 
 
-_apply: Callable[..., tuple[torch.Tensor, ...]] = _Linear.apply
+_record: Callable[..., tuple[torch.Tensor, ...]] = _Linear.apply
+_is_tracing: Callable[[], bool] = torch.jit.is_tracing
+
+
+def _apply(
+    where: str, first: Map, linear: Map, adjoint: Map, *inputs: torch.Tensor
+) -> tuple[torch.Tensor, ...]:
+    return _record(_Maps(where, first, linear, adjoint), *inputs)
 
 
 def flatten(x: torch.Tensor, start_axis: int = 0, stop_axis: int = -1) -> torch.Tensor:
     """Merges the axes from start_axis to stop_axis, into new memory. See tenon.ops.flatten."""
     _check("flatten", "x", x)
+    start_axis, stop_axis = _frozen((start_axis, stop_axis))
     like = _shape_only(x)
 
     def linear(data: torch.Tensor) -> list[Tensor]:
@@ -98,6 +131,7 @@ def stack(x: Sequence[torch.Tensor], axis: int = 0) -> torch.Tensor:
         raise ArgumentTypeError(f"stack: x: expected a list of tensors, got {type(x).__name__}")
     for index, item in enumerate(x):
         _check("stack", f"x[{index}]", item)
+    axis = _frozen(axis)
 
     def linear(*items: torch.Tensor) -> list[Tensor]:
         return [ops.stack(items, axis)]
@@ -118,8 +152,7 @@ def pad3d(
     """Pads or crops W, H and D by (left, right, top, bottom, front, back). See tenon.ops.pad3d."""
     _check("pad3d", "x", x)
     like = _shape_only(x)
-    # The gradient must not see a later change to the caller's list.
-    pads = list(paddings) if isinstance(paddings, Sequence) else paddings
+    pads = _frozen(paddings)
 
     def first(data: torch.Tensor) -> list[Tensor]:
         return [ops.pad3d(data, pads, mode, pad_value, data_format)]
@@ -141,6 +174,11 @@ def _scan(
     dtype: Any,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     _check(op.__name__, "x", x)
+    if _is_tracing():
+        raise UnsupportedError(
+            f"{op.__name__}: torch.jit.trace would record this input's indices as constants"
+        )
+    axis = _frozen(axis)
     like = _shape_only(x)
     # The indices stay on the device for the gradient; the caller gets a copy of their own.
     values, indices = op(_lend(x), axis, dtype)

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from tenon import ops
 
 DTYPES = [
-    *map(np.dtype, "? u1 i1 i2 i4 i8 q f2 f4 f8 c8 c16".split()),
+    *map(np.dtype, "? u1 u2 u4 u8 i1 i2 i4 i8 q f2 f4 f8 c8 c16".split()),
     np.dtype(ml_dtypes.bfloat16),
 ]
 BASE = np.arange(24, dtype=np.float32).reshape(4, 6)
@@ -146,7 +146,7 @@ def test_without_ml_dtypes_only_the_numpy_view_of_bfloat16_is_missing(run_python
 
 
 @pytest.mark.parametrize("producer", [np.asarray, Current])
-def test_read_only_memory_stays_read_only(producer):
+def test_read_only_memory_is_exported_as_read_only(producer):
     array = BASE.copy()
     array.flags.writeable = False
     tensor = tenon.from_dlpack(producer(array))

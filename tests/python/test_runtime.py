@@ -201,9 +201,11 @@ def test_calls_leak_no_python_memory():
                 ops.pad3d(X, [0] * 6, "x", out=X.copy())
 
     work()
+    sys._clear_type_cache()  # which keeps the names that C looked up
     gc.collect()
     before = sys.getallocatedblocks()
     work()
+    sys._clear_type_cache()
     gc.collect()
     assert sys.getallocatedblocks() - before < 100
 

@@ -1,10 +1,13 @@
 import inspect
+import os
 
+import numpy as np
 import pytest
 import tenon
 import tenon.torch as tt
 import torch
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.testing import assert_close
 
 MODES = ["constant", "reflect", "replicate", "circular"]
@@ -128,4 +131,118 @@ def test_paddle_tensors_pass_both_ways(run_python):
         import paddle
         out, _ = tenon.ops.cummax(paddle.to_tensor([3.0, 1.0, 4.0]), dtype=paddle.int32)
         assert paddle.from_dlpack(out).tolist() == [3, 3, 4]
+    """)
+
+
+def in_rows(tensor):
+    rows = tenon.SelectedRows([0, 1, 2], 3, tensor)
+    tenon.ops.full_sr([3], 5, out=rows)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda t: tenon.ops.full([3], 5, out=t),
+        lambda t: tenon.ops.full([2], 5, out=t[1:]),
+        lambda t: tenon.ops.full([3], 5, out=tenon.from_dlpack(t.detach())),
+        lambda t: tenon.ops.stack_grad(torch.ones(1, 3), out=[t]),
+        lambda t: tenon.ops.cummax(torch.ones(3), out=(t, None)),
+        in_rows,
+    ],
+)
+def test_a_write_to_a_tensor_that_a_graph_saved_gives_pytorchs_error(write):
+    saved = torch.zeros(3)
+    loss = (noise((3,), torch.float32) * saved).sum()
+    tenon.ops.flatten(saved, out=torch.zeros(3))
+    loss.backward(retain_graph=True)
+    write(saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_what_else_a_torch_tensor_carries_is_refused():
+    with torch.inference_mode():
+        frozen = torch.zeros(3)
+        tenon.ops.full([3], 1, out=frozen)
+    with pytest.raises(tenon.ExchangeError, match="inference"):
+        tenon.ops.full([3], 5, out=frozen)
+    with pytest.raises(tenon.ExchangeError, match="pad_value: its gradient"):
+        tt.pad3d(noise(VOLUME), PADS, pad_value=noise(()))
+    with forward_ad.dual_level(), pytest.raises(tenon.ExchangeError, match="tangent"):
+        tenon.ops.flatten(forward_ad.make_dual(torch.ones(2), torch.ones(2)))
+
+
+@pytest.mark.parametrize("make", [np.array, torch.tensor])
+def test_later_changes_to_arrays_given_as_attributes_do_not_reach_the_gradient(make):
+    x, pads, axis = noise(VOLUME), make(PADS), make(4)
+    ours = tt.stack([tt.cummax(tt.pad3d(x, pads, "reflect"), axis)[0]] * 2, axis)
+    theirs = torch.stack([torch.nn.functional.pad(x, PADS, "reflect").cummax(4)[0]] * 2, 4)
+    pads[0], pads[1], axis[...] = 2, 1, 3
+    assert_close(torch.autograd.grad(ours.sum(), x), torch.autograd.grad(theirs.sum(), x))
+
+
+def test_asarray_does_not_take_our_bytes_for_float32():
+    tensor = tenon.ops.flatten([0, 0, 2])
+    try:
+        assert torch.asarray(tensor).tolist() == [0, 0, 2]
+    except RuntimeError as error:
+        assert "buffer" in str(error)
+    assert memoryview(tensor).tolist() == np.frombuffer(tensor, int).tolist() == [0, 0, 2]
+
+
+def test_a_tensor_that_goes_round_and_round_keeps_no_earlier_ones():
+    w, grad = torch.zeros(2, 2), tenon.SelectedRows([1], 2, torch.ones(1, 2))
+    watches = []
+    for _ in range(100):
+        w = torch.from_dlpack(tenon.ops.sgd_dense_param_sparse_grad(w, 1.0, grad, out=w))
+        watches.append(StorageWeakRef(w.untyped_storage()))
+    assert w.tolist() == [[0, 0], [-100, -100]]
+    assert sum(not watch.expired() for watch in watches) == 1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_jit_trace_gives_a_true_trace_or_the_reason():
+    x = torch.tensor([[1.0, 3.0, 2.0]])
+    assert torch.jit.trace(tt.flatten, x)(-x).tolist() == [-1, -3, -2]
+    for function in (tt.cummax, tt.cummin, lambda x: torch.from_dlpack(tenon.ops.flatten(x))):
+        with pytest.raises(tenon.Error, match="torch.jit.trace would record"):
+            torch.jit.trace(function, x)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_functions_work_inside_a_compiled_one():
+    compiled = torch.compile(lambda x: tt.cummax(x)[0] * 2, backend="eager")
+    assert compiled(torch.tensor([1.0, 3.0, 2.0])).tolist() == [2, 6, 6]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one CPU to bind to")
+def test_openmp_binding_is_reported_or_leaves_our_threads_alone(run_python):
+    settings = {"OMP_PROC_BIND": "close", "OMP_NUM_THREADS": "2"}
+    late = run_python("import torch; tenon.ops.full([1], 0)", **settings)
+    assert "OMP_PROC_BIND is set, and OpenMP has bound this thread" in late.stderr
+    early = run_python(
+        """
+        import os
+        cpus = os.sched_getaffinity(0)
+        tenon.ops.full([1], 0)
+        import torch
+        before = set(os.listdir("/proc/self/task"))
+        tenon.ops.full([1 << 23], 0)
+        workers = set(os.listdir("/proc/self/task")) - before
+        assert cpus in [os.sched_getaffinity(int(worker)) for worker in workers]
+        """,
+        TENON_NUM_THREADS="2",
+        **settings,
+    )
+    assert "OMP_PROC_BIND" not in early.stderr
+
+
+def test_a_write_to_a_tensor_that_paddle_saved_gives_its_error(run_python):
+    run_python("""
+        import paddle, pytest
+        saved = paddle.zeros([3])
+        loss = (paddle.to_tensor([1.0, 2.0, 3.0], stop_gradient=False) * saved).sum()
+        tenon.ops.full([3], 5, out=saved)
+        with pytest.raises(Exception, match="inplace"):
+            loss.backward()
     """)
