@@ -66,13 +66,22 @@ INTERRUPT = """
             tenon.synchronize(timeout=0)
     os._exit(0)
 """
+SCANS = """
+    x = tenon.ops.full([1 << 26], 1, "uint8")
+    out, indices = tenon.ops.cummax(x, 0, "int32")
+    tenon.synchronize()
+    for _ in range(200):
+        tenon.ops.cummax(x, 0, "int32", out=(out, indices))
+"""
 
 
 @pytest.mark.parametrize(
     ("backend", "queue"),
     [
         ("xpu_stub", "for _ in range(30): out = tenon.ops.full([2], 1)"),
+        ("opencl", SCANS),
     ],
+    ids=["xpu_stub", "opencl"],
 )
 def test_ctrl_c_is_seen_while_the_queue_is_still_running(run_python, backend, queue):
     run_python(INTERRUPT.format(queue=queue), TENON_BACKEND=backend, XPU_STUB_DELAY="1000000")
