@@ -17,6 +17,12 @@ static tenon_status read_manifest(const char *path, manifest **out_manifest, cha
   if (!file || ferror(file)) {
     snprintf(message, capacity, "cannot read it: %s", strerror(errno));
   } else {
+    /* JSON takes a lone CR for a space, and messages would put everything on line 1. */
+    for (size_t i = 0; i + 1 < size; i++) {
+      if (text[i] == '\r' && text[i + 1] != '\n') {
+        text[i] = '\n';
+      }
+    }
     status = manifest_parse(text, size, out_manifest, message, capacity);
   }
   if (file) {

@@ -52,6 +52,32 @@ static bool make_whole_numbers_integers(json_t *parent) {
   return good;
 }
 
+/* Jansson says what it expected. This says what a person or an editor is likely to have done. */
+static const char *likely_cause(const json_error_t *error) {
+  static const struct {
+    const char *symptom, *cause;
+  } known[] = {
+      {"unable to decode", "; save it as UTF-8"},
+      {"invalid escape", "; write a path with /, and any other backslash twice"},
+      {"near '/'", "; JSON has no comments, but any object may have a \"comment\" key"},
+      {"near '#'", "; JSON has no comments, but any object may have a \"comment\" key"},
+      {"string or '}' expected near '}'", "; remove the comma before it"},
+      {"unexpected token near ']'", "; remove the comma before it"},
+      {"near '''", "; strings take straight double quotes"},
+      {"near '\xe2\x80\x9c'", "; strings take straight double quotes"},
+      {"near '\xe2\x80\x9d'", "; strings take straight double quotes"},
+      {"near '\xc2\xa0'", "; that is a no-break space, so type a plain one"},
+      {"near '`'", "; remove the Markdown fence"},
+      {"near '\\'", "; save it as plain text"},
+  };
+  for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+    if (strstr(error->text, known[i].symptom)) {
+      return known[i].cause;
+    }
+  }
+  return "";
+}
+
 static bool read_json(reader *self, const char *text, size_t size) {
   if (size > MANIFEST_MAX_BYTES) {
     return reader_fail(self, NULL, "a manifest has at most %d bytes", MANIFEST_MAX_BYTES);
@@ -88,9 +114,8 @@ static bool read_json(reader *self, const char *text, size_t size) {
   if (json) {
     return true;
   }
-  return reader_fail(
-      self, NULL, "line %d, column %d: not valid JSON: %s%s", error.line, error.column, error.text,
-      json_error_code(&error) == json_error_invalid_utf8 ? "; save it as UTF-8" : "");
+  return reader_fail(self, NULL, "line %d, column %d: not valid JSON: %s%s", error.line,
+                     error.column, error.text, likely_cause(&error));
 }
 
 static bool read_libraries(reader *self, const place *at) {

@@ -194,6 +194,10 @@ bool signature_parse(const char *text, signature *out_signature, char *problem, 
   static const char FORM[] = "it must be a prototype, such as \"void f(int n, float *x)\"";
   signature *self = out_signature;
   self->count = 0;
+  if (strstr(text, "\xc2\xa0")) {
+    snprintf(problem, capacity, "it has a no-break space, as from a web page; type a plain one");
+    return false;
+  }
   snprintf(problem, capacity, "%s", FORM);
   const char *at = strchr(text, '(')
                        ? read_declaration(text, &self->result, &self->name, problem, capacity)

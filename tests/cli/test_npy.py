@@ -237,3 +237,9 @@ def test_a_file_larger_than_memory_is_refused_unless_only_its_shape_is_read():
         "run", "flatten", "x=x.npy", **options
     )
     assert "out_grad" in refusal("run", "flatten_grad", "x=x.npy", "out_grad=g.npy", **options)
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_a_file_whose_line_ends_were_converted_is_refused(line_end):
+    Path("x.npy").write_bytes(saved(np.arange(20)).replace(b"\n", line_end))
+    assert "its line ends were converted" in refusal("run", "flatten", "x=x.npy")

@@ -216,3 +216,9 @@ def test_the_largest_unsigned_integers_and_odd_bools_print_as_their_values():
         assert tenon("run", "flatten", "x=x.npy").stdout.splitlines()[1] == shown
     done = tenon("run", "full", "shape=1", f"value={2**64 - 1}", "dtype=uint64")
     assert "[18446744073709551615]" in done.stdout
+
+
+def test_a_list_pasted_from_a_windows_file_is_read():
+    np.save("a.npy", 1)
+    np.save("b.npy", 2)
+    assert "[1, 2]" in tenon("run", "stack", "x=\ufeffa.npy\r,b.npy\r").stdout

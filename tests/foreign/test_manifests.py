@@ -114,6 +114,27 @@ def test_a_wrong_file_is_reported(refusal, content, message):
     assert re.search(message, refusal(content))
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('// mine\n{"ops": []}', "JSON has no comments"),
+        ('{"ops": [], }', "remove the comma"),
+        ('{"ops": [1, ]}', "remove the comma"),
+        ("{'ops': []}", "straight double quotes"),
+        ("{\u201cops\u201d: []}", "straight double quotes"),
+        ('{\xa0"ops": []}', "no-break space"),
+        (TEXT.replace("void cblas", "void\xa0cblas"), "function: it has a no-break space"),
+        (r'{"library": ".\lib\x.so"}', "write a path with /"),
+        ("```json\n{}\n```", "Markdown"),
+        (r"{\rtf1 {}}", "plain text"),
+        (b'{\r"library": "x",\rops: []}', "line 3, column 3"),
+    ],
+    ids=range(11),
+)
+def test_what_people_and_editors_do_to_a_manifest_is_named(refusal, content, message):
+    assert message in refusal(content)
+
+
 def test_a_manifests_text_cannot_drive_the_terminal(refusal):
     assert "\x1b" not in refusal(changed("ops[0].name", "\x1b[2J"))
 

@@ -1,5 +1,6 @@
 #include "inputs.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -35,8 +36,9 @@ __attribute__((format(printf, 3, 4))) static bool make_path(char path[PATH_MAX],
          PROBLEM(why, "%.100s...: a path is limited to %d bytes", path, PATH_MAX - 1);
 }
 
-/* What the user meant by a path that names nothing as it is typed. It may have spaces around it,
- * from a list; and a shell expands ~ neither after a comma nor, in some shells, after =. */
+/* What the user meant by a path that names nothing as it is typed. It may have spaces or line ends
+ * around it, from a list, or the BOM of the file that held the list; and a shell expands ~ neither
+ * after a comma nor, in some shells, after =. */
 static bool resolve(const char *text, size_t length, char path[PATH_MAX], problem *why) {
   if (!make_path(path, why, "%.*s", (int)length, text)) {
     return false;
@@ -44,10 +46,13 @@ static bool resolve(const char *text, size_t length, char path[PATH_MAX], proble
   if (exists(path)) {
     return true;
   }
-  for (; length > 0 && *text == ' '; length--) {
+  if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+    text += 3, length -= 3;
+  }
+  for (; length > 0 && isspace((unsigned char)*text); length--) {
     text++;
   }
-  while (length > 0 && text[length - 1] == ' ') {
+  while (length > 0 && isspace((unsigned char)text[length - 1])) {
     length--;
   }
   if (length == 0) {

@@ -101,8 +101,13 @@ static bool read_header(int descriptor, npy_header *out_header, problem *why) {
   if (!text) {
     return PROBLEM(why, "out of memory");
   }
-  bool ok = read_header_part(descriptor, text, length, why) &&
-            npy_header_parse(text, length, out_header, why);
+  /* A header ends in \n. Whatever made that \r or \r\n has shifted or changed the data too. */
+  bool ok =
+      read_header_part(descriptor, text, length, why) &&
+      (!length || text[length - 1] != '\r' ||
+       PROBLEM(why,
+               "its line ends were converted, as if it were text; copy it again, as binary")) &&
+      npy_header_parse(text, length, out_header, why);
   free(text);
   return ok;
 }
