@@ -115,6 +115,62 @@ def test_a_device_that_does_not_open_is_shown():
     assert "forged" in entry(tenon("doctor").stdout, "FAILED", "faulty:0")
 
 
+LIAR = """
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tenon/plugin.h>
+typedef tenon_context *C;
+static tenon_status count(C c, int32_t *out) { return *out = 1, 0; }
+static tenon_status describe(C c, tenon_device_info *info) { return 0; }
+static tenon_status allocate(C c, uint64_t n, void **out) { return *out = calloc(1, n), 0; }
+static void deallocate(C c, void *handle, uint64_t n) { free(handle); }
+static tenon_status in(C c, tenon_memory to, const void *from, uint64_t n) {
+  return memcpy(tenon_address(to), from, n - LOST_BYTES), 0;
+}
+static tenon_status out(C c, void *to, tenon_memory from, uint64_t n) {
+  return memcpy(to, tenon_address(from), n), 0;
+}
+static tenon_status run(C c, const tenon_arg *in, const tenon_arg *out) { return BODY; }
+static tenon_status load(C c) { return tenon_add_kernel(c, OP, "int32", run); }
+const tenon_plugin *tenon_plugin_entry(void) {
+  static const tenon_driver d = {sizeof d, 0, count, describe, allocate, deallocate, in, out};
+  static const tenon_plugin p = {sizeof p, 1, 0, "liar", .driver = &d, .load = load};
+  return &p;
+}
+"""
+
+
+def install_liar(op, body, lost_bytes=0):
+    Path("liar.c").write_text(LIAR)
+    macros = [f'-DOP="{op}"', f"-DBODY={body}", f"-DLOST_BYTES={lost_bytes}"]
+    compile_library("liar.c", *macros, "-o", "vendor/libtenon_liar.so")
+
+
+@pytest.mark.parametrize(
+    ("op", "body", "lost_bytes", "reason"),
+    [
+        *[(op, 0, 0, f"{op} gave a wrong answer") for op in ("full", "flatten", "stack", "cummax")],
+        ("full", 0, 4, "a copy to the device and back gave a wrong answer"),
+        ("full", 'tenon_fail(c, TENON_DEVICE_ERROR, "too hot")', 0, "too hot"),
+        ("full", "raise(SIGSEGV)", 0, "crashed (Segmentation fault) as it ran a copy or a kernel"),
+    ],
+)
+def test_a_device_that_opens_but_cannot_compute_is_a_problem(op, body, lost_bytes, reason):
+    install_liar(op, body, lost_bytes)
+    done = tenon("doctor", code=1, TENON_BACKEND="liar")
+    assert reason in done.stdout and reason in done.stderr
+    assert "Problems elsewhere" in tenon("doctor").stdout
+
+
+def test_the_kernel_that_was_tried_is_named():
+    install_liar("pad3d", 0)
+    report = tenon("doctor", TENON_BACKEND="liar").stdout
+    assert "no kernel was tried" in entry(report, "opened", "liar:0")
+    assert "right answer for full" in entry(report, "opened", "cpu:0")
+    assert "right answer for" in entry(report, "opened", "xpu_stub:1")
+
+
 def test_a_skipped_registration_is_shown():
     install()
     assert "op_of_the_future" in entry(tenon("doctor").stdout, "loaded", "libtenon_faulty.so")

@@ -105,6 +105,10 @@ static void show_backend(const tenon_finding *backend, const probe *found, void 
              device->selected ? "  (selected)" : "");
     print_entry(*device->error ? "FAILED" : "opened", title);
     print_detail("", device->info.detail);
+    if (!*device->error) {
+      print_detail(device->op ? "gave the right answer for " : "copies work; no kernel was tried",
+                   device->op ? device->op : " (it has none for a simple built-in op)");
+    }
     print_detail("why: ", device->error);
     *problems += *device->error != '\0';
   }
@@ -153,8 +157,8 @@ const command doctor_command = {
     .summary = "explain which plugins and devices work, and why the others do not",
     .help = "Usage: tenon doctor [--backend B]\n\n"
             "Shows every place that is searched for plugins, every file found there, why each did\n"
-            "or did not load, and what to do. Then it opens each device. The exit code is 1 if\n"
-            "the selected device does not work.\n\n"
+            "or did not load, and what to do. Then it opens each device, runs a kernel there and\n"
+            "checks the answer. The exit code is 1 if the selected device does not work.\n\n"
             "Options:\n"
             "  --backend B   select B or B:INDEX; overrides TENON_BACKEND\n\n"
             "Example:\n"

@@ -17,6 +17,76 @@ static double time_limit(void) {
   return seconds < 1e6 ? seconds : 1e6;
 }
 
+enum { COUNT = 6, VALUE = 3 };
+
+/* Each of these gives back a line whose elements all equal VALUE. */
+static const char *const trial_ops[] = {"full", "flatten", "stack", "cummax"};
+
+static tenon_status run_trial_op(tenon_runtime *runtime, size_t which, tenon_tensor *x,
+                                 tenon_tensor *out[2], const tenon_options *options) {
+  switch (which) {
+  case 0:
+    return tenon_full(runtime, 1, (int64_t[]){COUNT}, tenon_scalar_int(VALUE),
+                      tenon_tensor_dtype(x), out, options);
+  case 1: return tenon_flatten(runtime, x, 0, 0, out, options);
+  case 2: return tenon_stack(runtime, (tenon_list){&x, 1}, 0, out, options);
+  default: return tenon_cummax(runtime, x, 0, TENON_INT64, out, out + 1, options);
+  }
+}
+
+static bool succeeded(tenon_status status, const char *step, probed_device *found) {
+  if (status != TENON_OK) {
+    snprintf(found->error, sizeof found->error, "%s failed: %s", step, tenon_last_error());
+  }
+  return status == TENON_OK;
+}
+
+static bool holds(tenon_tensor *tensor, const void *expected, const char *step,
+                  probed_device *found) {
+  /* Not on the stack: a driver whose wait returned too soon may still write here. */
+  static uint32_t actual[COUNT];
+  memset(actual, 0, sizeof actual);
+  if (succeeded(tenon_tensor_read(tensor, actual, sizeof actual), step, found) &&
+      memcmp(actual, expected, sizeof actual) != 0) {
+    snprintf(found->error, sizeof found->error,
+             "%s gave a wrong answer; update the driver, or tell its vendor", step);
+  }
+  return !*found->error;
+}
+
+/* Copies a line to the device and back, and runs the first of the ops that has a kernel there. */
+static void try_dtype(tenon_runtime *runtime, tenon_device *device, tenon_dtype dtype,
+                      const void *line, probed_device *found) {
+  const tenon_options options = {sizeof options, TENON_CALL_NO_FALLBACK, device};
+  const char *copy = "a copy to the device and back";
+  tenon_tensor *x = NULL;
+  bool goes_on =
+      succeeded(tenon_tensor_create(device, dtype, 1, (int64_t[]){COUNT}, &x), copy, found) &&
+      succeeded(tenon_tensor_write(x, line, tenon_tensor_bytes(x)), copy, found) &&
+      holds(x, line, copy, found);
+  for (size_t i = 0; goes_on && i < sizeof trial_ops / sizeof *trial_ops; i++) {
+    tenon_tensor *out[2] = {NULL, NULL};
+    const tenon_status status = run_trial_op(runtime, i, x, out, &options);
+    goes_on = status == TENON_UNSUPPORTED;
+    if (!goes_on && succeeded(status, trial_ops[i], found) &&
+        holds(out[0], line, trial_ops[i], found)) {
+      found->op = trial_ops[i];
+    }
+    tenon_tensor_release(out[0]);
+    tenon_tensor_release(out[1]);
+  }
+  tenon_tensor_release(x);
+}
+
+static void try_device(tenon_runtime *runtime, tenon_device *device, probed_device *found) {
+  static const float floats[COUNT] = {VALUE, VALUE, VALUE, VALUE, VALUE, VALUE};
+  static const int32_t integers[COUNT] = {VALUE, VALUE, VALUE, VALUE, VALUE, VALUE};
+  try_dtype(runtime, device, TENON_FLOAT32, floats, found);
+  if (!found->op && !*found->error) {
+    try_dtype(runtime, device, TENON_INT32, integers, found);
+  }
+}
+
 static void ask(tenon_runtime *runtime, const char *backend, bool open_devices, probe *found) {
   int32_t count = 0;
   if (tenon_backend_count_devices(runtime, backend, &count) != TENON_OK) {
@@ -32,6 +102,10 @@ static void ask(tenon_runtime *runtime, const char *backend, bool open_devices, 
     if (tenon_backend_describe_device(runtime, backend, i, &device->info) != TENON_OK ||
         (open_devices && tenon_device_get(runtime, name, &opened) != TENON_OK)) {
       snprintf(device->error, sizeof device->error, "%s", tenon_last_error());
+    } else if (opened) {
+      found->is_computing = true;
+      try_device(runtime, opened, device);
+      found->is_computing = false;
     }
   }
   found->finished = true;
@@ -49,7 +123,8 @@ static void explain_death(const char *backend, bool hung, int status, double sec
   }
   found->device_count = 0;
   snprintf(found->error, sizeof found->error,
-           "the driver of %s %s as it started; reinstall it, or tell its vendor", backend, how);
+           "the driver of %s %s as it %s; reinstall it, or tell its vendor", backend, how,
+           found->is_computing ? "ran a copy or a kernel" : "started");
 }
 
 static void ask_in_child(tenon_runtime *runtime, const char *backend, bool open_devices,
@@ -94,7 +169,7 @@ bool probe_backends(tenon_runtime *runtime, bool open_devices,
   const char *name = backend_setting() ? backend_setting() : "cpu";
   const tenon_finding *selected = find_backend(runtime, name), *backend;
   long index = device_index(name);
-  bool works = false, died = false;
+  bool works = false, is_broken = false;
   for (size_t i = 0; (backend = tenon_backend_at(runtime, i)); i++) {
     probe *found =
         mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -103,17 +178,19 @@ bool probe_backends(tenon_runtime *runtime, bool open_devices,
     }
     ask_in_child(runtime, backend->name, open_devices, found);
     if (backend == selected && !found->finished) {
-      died = true;
+      is_broken = true;
       problem_describe(why, "%s", found->error);
     } else if (backend == selected && index >= 0 && index < found->device_count) {
       found->devices[index].selected = true;
       works = !*found->devices[index].error;
+      is_broken = !works && open_devices;
+      problem_describe(why, "%s", found->devices[index].error);
     }
     show(backend, found, context);
     munmap(found, sizeof *found);
   }
   /* For anything else that is wrong with the selection, the core has the best words. */
   tenon_device *device = NULL;
-  return !died && (works || tenon_device_get(runtime, NULL, &device) == TENON_OK ||
-                   PROBLEM(why, "%s", tenon_last_error()));
+  return !is_broken && (works || tenon_device_get(runtime, NULL, &device) == TENON_OK ||
+                        PROBLEM(why, "%s", tenon_last_error()));
 }
