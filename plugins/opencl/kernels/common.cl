@@ -135,7 +135,7 @@ INLINE long column_offset(const table_layout *table, long column) {
   ADD_AXIS(0)
   EACH_OUTER_AXIS(ADD_AXIS)
 #undef ADD_AXIS
-      return offset;
+  return offset;
 }
 
 INLINE void copy_run(global unit *to, global const unit *from, long count) {

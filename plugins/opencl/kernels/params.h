@@ -101,8 +101,8 @@ typedef struct {
 } scan_grad_params;
 
 /* With `update`, group g is scaled and taken from its row; without, it is stored as row g. The rate
- * holds the bits of the program's `precise` type; with no doubles, those of two floats, of which
- * the upper is what the lower leaves over. */
+ * is an integer, or the bits of a double; with no doubles, those of a float and of what it leaves
+ * over. */
 typedef struct {
   int64_t groups, width, span, update, is_complex, rate_real, rate_imaginary;
   table_layout table;

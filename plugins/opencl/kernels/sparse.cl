@@ -7,21 +7,13 @@ INLINE total updated(const sparse_params *p, total old, total sum, total partner
   return (total)((ulong)old - (ulong)p->rate_real * (ulong)sum);
 }
 
-#else
-
-#if FP64
-typedef double precise;
-#define AS_PRECISE(bits) as_double(bits)
-#else
-typedef float precise;
-#define AS_PRECISE(bits) as_float((int)(bits))
-#endif
+#elif FP64
 
 /* On the way from a double to 16 bits it rounds to odd, so that the second rounding is the only
  * one that counts. */
-INLINE total to_total(precise value) {
+INLINE total to_total(double value) {
   const total near = (total)value;
-#if FP64 && BITS == 16
+#if BITS == 16
   if (near < value || near > value) {
     const bool overshot = value > 0 ? near > value : near < value;
     return as_float((as_uint(near) - (overshot ? 1U : 0U)) | 1U);
@@ -32,12 +24,45 @@ INLINE total to_total(precise value) {
 
 /* For a complex dtype, `partner` is the sum of the element's other part. */
 INLINE total updated(const sparse_params *p, total old, total sum, total partner, long column) {
-  precise result = fma(-AS_PRECISE(p->rate_real), (precise)sum, (precise)old);
+  double result = fma(-as_double(p->rate_real), (double)sum, (double)old);
   if (BITS > 16 && p->is_complex) {
-    const precise imaginary = AS_PRECISE(p->rate_imaginary);
-    result = fma(column & 1 ? -imaginary : imaginary, (precise)partner, result);
+    const double imaginary = as_double(p->rate_imaginary);
+    result = fma(column & 1 ? -imaginary : imaginary, (double)partner, result);
   }
   return to_total(result);
+}
+
+#else
+
+/* With no doubles, a value is a float and what that leaves over. */
+INLINE float2 exact_sum(float a, float b) {
+  const float sum = a + b, from_b = sum - a;
+  return (float2)(sum, (a - (sum - from_b)) + (b - from_b));
+}
+
+INLINE float2 add_product(float2 value, float2 rate, float term) {
+  const float product = rate.x * term;
+  float2 sum = exact_sum(value.x, product);
+  sum.y += value.y + fma(rate.y, term, fma(rate.x, term, -product));
+  return isfinite(sum.y) ? sum : (float2)(fma(rate.x, term, value.x), 0);
+}
+
+/* As above, rounding to odd on the way to 16 bits. */
+INLINE total updated(const sparse_params *p, total old, total sum, total partner, long column) {
+  float2 result = add_product((float2)(old, 0), -as_float2(p->rate_real), sum);
+  if (BITS > 16 && p->is_complex) {
+    const float2 imaginary = as_float2(p->rate_imaginary);
+    result = add_product(result, column & 1 ? -imaginary : imaginary, partner);
+  }
+  if (result.y == 0) {
+    return result.x;
+  }
+  result = exact_sum(result.x, result.y);
+  if (BITS == 16 && result.y != 0 && isfinite(result.x)) {
+    const bool overshot = (result.x > 0) != (result.y > 0);
+    return as_float((as_uint(result.x) - (overshot ? 1U : 0U)) | 1U);
+  }
+  return result.x;
 }
 
 #endif

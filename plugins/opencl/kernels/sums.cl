@@ -1,4 +1,4 @@
-/* How units are added up. `total` is the type of a running sum, and `precise` that of an update. */
+/* How units are added up. `total` is the type of a running sum. */
 
 #define INTEGER 0
 #define HALF 1

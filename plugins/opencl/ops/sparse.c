@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -84,16 +85,13 @@ static double rate_part(const tenon_scalar *rate, int part) {
   return part == 0 || rate->dtype == TENON_COMPLEX128 ? rate->as.complex128[part] : 0;
 }
 
-/* One part of the rate, as the bits of the widest float that the device has. */
+/* One part of the rate, as sparse_params holds it. */
 static int64_t rate_bits(const tenon_context *ctx, const tenon_scalar *rate, int part) {
   const double exact = rate_part(rate, part);
-  const float single = (float)exact;
+  const float near = (float)exact;
+  const float pair[2] = {near, isfinite(near) ? (float)(exact - near) : 0};
   int64_t bits = 0;
-  if (opencl_traits_of(ctx)->fp64) {
-    memcpy(&bits, &exact, sizeof exact);
-  } else {
-    memcpy(&bits, &single, sizeof single);
-  }
+  memcpy(&bits, opencl_traits_of(ctx)->fp64 ? (const void *)&exact : pair, sizeof bits);
   return bits;
 }
 
@@ -104,10 +102,11 @@ static tenon_status sgd_supports(tenon_context *ctx, const tenon_arg *in) {
   }
   for (int part = 0; part < 2; part++) {
     const double exact = rate_part(rate, part);
-    if ((float)exact != exact && !isnan(exact)) {
-      return tenon_fail(
-          ctx, TENON_UNSUPPORTED,
-          "learning_rate holds %.17g, which is no float32, and the device has no fp64", exact);
+    if ((float)exact != exact && (fabs(exact) < 0x1p-102 || fabs(exact) > FLT_MAX)) {
+      return tenon_fail(ctx, TENON_UNSUPPORTED,
+                        "learning_rate holds %g, but with no fp64 it must be a float32 or have a "
+                        "magnitude from 2e-31 to 3e38",
+                        exact);
     }
   }
   return TENON_OK;
