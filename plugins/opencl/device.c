@@ -5,6 +5,7 @@
 #include <tenon/ext_fault.h>
 
 #include "event.h"
+#include "guard.h"
 #include "stream.h"
 
 /* Every other kernel only moves or compares bits. */
@@ -78,7 +79,11 @@ tenon_status opencl_adopt_device(tenon_context *ctx, void *native) {
   device->traits = &backend->devices[ctx->device_index];
   device->building = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   ctx->device_state = device;
+  opencl_guard guard;
+  opencl_guard_enter(&guard);
+  opencl_guard_block_signals();
   const tenon_status status = start(ctx, device, native);
+  opencl_guard_leave(&guard);
   if (status != TENON_OK) {
     opencl_close_device(ctx);
     ctx->device_state = NULL;

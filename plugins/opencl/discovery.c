@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cache.h"
+#include "guard.h"
 
 enum {
   USUAL_GROUP = 256,
@@ -192,10 +194,24 @@ static void skip(tenon_context *ctx, search *s, const char *kind, const char *na
   opencl_log(ctx, TENON_LOG_WARNING, "%s", s->skipped);
 }
 
+/* PoCL starts a thread for each CPU when it is first asked for devices. */
+static tenon_status check_room_for(tenon_context *ctx, const opencl_traits *platform) {
+  static bool has_pocl_started; /* under the lock of opencl_count_devices */
+  if (has_pocl_started || strcmp(platform->platform_name, "Portable Computing Language") != 0) {
+    return TENON_OK;
+  }
+  const char *chosen = opencl_setting(ctx, "POCL_MAX_PTHREAD_COUNT");
+  const long threads = chosen ? strtol(chosen, NULL, 10) : sysconf(_SC_NPROCESSORS_ONLN);
+  TRY(opencl_check_room(ctx, most(threads, 1), "start PoCL"));
+  has_pocl_started = true;
+  return TENON_OK;
+}
+
 static tenon_status add_platform(tenon_context *ctx, search *s, opencl_traits *shared) {
   const opencl_api *api = &s->backend->api;
   TRY(query_text(ctx, api, shared, true, CL_PLATFORM_NAME, shared->platform_name));
   TRY(query_text(ctx, api, shared, true, CL_PLATFORM_VERSION, shared->platform_version));
+  TRY(check_room_for(ctx, shared));
   cl_uint count = 0;
   const cl_int code = api->clGetDeviceIDs(shared->platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count);
   if (code == CL_DEVICE_NOT_FOUND || (code == CL_SUCCESS && count == 0)) {
@@ -221,6 +237,8 @@ static tenon_status add_platform(tenon_context *ctx, search *s, opencl_traits *s
 }
 
 static tenon_status add_platforms(tenon_context *ctx, search *s) {
+  TRY(opencl_check_room(ctx, 1, "start an OpenCL driver"));
+  TRY(opencl_api_load(ctx, &s->backend->api));
   const opencl_api *api = &s->backend->api;
   cl_uint count = 0;
   const cl_int code = api->clGetPlatformIDs(0, NULL, &count);
@@ -249,9 +267,12 @@ tenon_status opencl_count_devices(tenon_context *ctx, int32_t *out_count) {
   static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
   search s = {.backend = ctx->plugin_state};
   TRY(read_overrides(ctx, &s.wanted));
-  TRY(opencl_api_load(ctx, &s.backend->api));
+  opencl_guard guard;
   pthread_mutex_lock(&starting);
+  opencl_guard_enter(&guard);
+  opencl_guard_block_signals();
   const tenon_status status = add_platforms(ctx, &s);
+  opencl_guard_leave(&guard);
   pthread_mutex_unlock(&starting);
   TRY(status);
   if (s.backend->device_count == 0) {

@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include "guard.h"
 #include "program.h"
 
 enum {
@@ -28,8 +29,15 @@ static tenon_status create_kernel(tenon_context *ctx, const opencl_launch *launc
   return TENON_OK;
 }
 
-static tenon_status enqueue(tenon_context *ctx, const opencl_kernel *kernel, size_t items) {
-  ENQUEUE(clEnqueueNDRangeKernel, kernel->handle, 1, NULL, &items, &kernel->group, 0, NULL);
+/* The driver may compile here. */
+static tenon_status create_guarded(tenon_context *ctx, const opencl_launch *launch,
+                                   opencl_kernel *kernel) {
+  TRY(opencl_check_room(ctx, 1, "compile a kernel"));
+  opencl_guard guard;
+  opencl_guard_enter(&guard);
+  const tenon_status status = create_kernel(ctx, launch, kernel);
+  opencl_guard_leave(&guard);
+  return status;
 }
 
 tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
@@ -38,7 +46,7 @@ tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
   opencl_stream *stream = ctx->stream;
   opencl_kernel *kernel = &stream->kernels[launch->program][launch->unit];
   if (!kernel->handle) {
-    TRY(create_kernel(ctx, launch, kernel));
+    TRY(create_guarded(ctx, launch, kernel));
   }
   cl_uint place = 0;
   for (size_t i = 0; i < launch->buffer_count; i++) {
@@ -62,7 +70,7 @@ tenon_status opencl_run(tenon_context *ctx, const opencl_launch *launch) {
   const int64_t groups =
       launch->group_per_task ? launch->tasks : pieces(least(launch->tasks, limit), kernel->group);
   const size_t items = most(groups, 1) * kernel->group;
-  TRY(enqueue(ctx, kernel, items));
+  TRY(opencl_stream_launch(ctx, kernel, items));
   return launch->indices.op ? opencl_stream_read_fault(ctx, launch->indices) : TENON_OK;
 }
 

@@ -7,6 +7,7 @@
 #include <tenon/ext_fault.h>
 
 #include "event.h"
+#include "guard.h"
 #include "kernels/params.h"
 
 /* A read of the fault record. It shows a fault only if it holds the ticket. */
@@ -247,6 +248,29 @@ tenon_status opencl_wait_stream(tenon_context *ctx) {
   CL_RELEASE(ctx, opencl_api_of(ctx), clReleaseMemObject, stream->fault);
   stream->fault = NULL;
   return opencl_unless_lost(ctx, tenon_fail(ctx, failure, "%s", stream->reason));
+}
+
+static tenon_status queue_launch(tenon_context *ctx, const opencl_kernel *kernel, size_t items) {
+  ENQUEUE(clEnqueueNDRangeKernel, kernel->handle, 1, NULL, &items, &kernel->group, 0, NULL);
+}
+
+/* PoCL links a kernel as it first runs on a small or a large grid, in a child process. If the host
+ * ignores its children, a guard has to last until then. */
+tenon_status opencl_stream_launch(tenon_context *ctx, opencl_kernel *kernel, size_t items) {
+  bool *has_run = &kernel->has_run[items >= USHRT_MAX];
+  const bool needs_guard =
+      !*has_run && opencl_traits_of(ctx)->is_cpu && opencl_host_ignores_children();
+  opencl_guard guard;
+  if (needs_guard) {
+    opencl_guard_enter(&guard);
+  }
+  const tenon_status status = queue_launch(ctx, kernel, items);
+  if (needs_guard) {
+    retire(ctx, true);
+    opencl_guard_leave(&guard);
+  }
+  *has_run |= status == TENON_OK;
+  return status;
 }
 
 tenon_status opencl_copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {

@@ -7,7 +7,8 @@
 
 typedef struct opencl_kernel {
   cl_kernel handle;
-  size_t group; /* the one work-group size that it is launched with */
+  size_t group;    /* the one work-group size that it is launched with */
+  bool has_run[2]; /* on a small grid, and on a large one */
 } opencl_kernel;
 
 /* Static words for a bad index: "OP: ARGUMENT holds 77, but RULE, which is 4". The rule ends by
@@ -67,6 +68,8 @@ tenon_status opencl_stream_submit(tenon_context *ctx, tenon_status enqueued);
                               CL_CALL(ctx, opencl_api_of(ctx), function,                           \
                                       ((opencl_stream *)ctx->stream)->queue, __VA_ARGS__, queued))
 
+/* The kernel's arguments are set. */
+tenon_status opencl_stream_launch(tenon_context *ctx, opencl_kernel *kernel, size_t items);
 tenon_status opencl_copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes);
 tenon_status opencl_copy_out(tenon_context *ctx, void *to, tenon_memory from, uint64_t bytes);
 tenon_status opencl_copy_buffer(tenon_context *ctx, tenon_memory to, tenon_memory from,

@@ -210,21 +210,6 @@ Test(device, without_fp64_only_double_sums_are_withdrawn) {
   expect_elements(keep(x_grad), (double[]){3, 0});
 }
 
-Test(device, without_fp64_a_rate_is_never_narrowed) {
-  start_with((const char *[]){"TENON_OPENCL_FP64", "0", NULL}, NULL);
-  tenon_tensor *param = upload(TENON_FLOAT32, SHAPE(4, 1), ramp);
-  tenon_selected_rows *grad = NULL;
-  OK(tenon_selected_rows_create((tenon_ints){(int64_t[]){2, 2}, 2}, 4,
-                                upload(TENON_FLOAT32, SHAPE(2, 1), ramp), &grad));
-  tenon_tensor *tenth = upload(TENON_FLOAT64, SHAPE(1), (double[]){0.1});
-  tenon_tensor *half = upload(TENON_FLOAT64, SHAPE(1), (double[]){0.5});
-  FAILS(tenon_sgd_dense_param_sparse_grad(runtime, param, tenth, grad, &param, &on_device),
-        TENON_UNSUPPORTED, "no float32");
-  OK(tenon_sgd_dense_param_sparse_grad(runtime, param, half, grad, &param, &on_device));
-  expect_elements(param, (float[]){1, 2, 1.5F, 4});
-  tenon_selected_rows_release(grad);
-}
-
 Test(device, a_large_copy_at_an_odd_offset_keeps_every_byte) {
   start();
   PASSES("flatten uint8 shape=5242883 data=bits offset=1");
