@@ -82,7 +82,7 @@ static const void *address_of(const tenon_view *view) {
 
 /* Any byte but 0 is true in a tensor, but a C function may count on 0 and 1. */
 static void copy_bools(uint8_t *to, const uint8_t *from, int64_t count) {
-  for (int64_t i = 0; i < count; i++) {
+  for (int64_t i = 0; to && from && i < count; i++) {
     to[i] = from[i] != 0;
   }
 }

@@ -35,7 +35,8 @@ def test_kernels_match_the_registration_table(backend):
 def test_the_matrix_marks_what_is_registered():
     lines = tenon("kernels", TENON_BACKEND="xpu_stub:1").stdout.splitlines()
     rows = {line.split()[0]: line.split()[1:] for line in lines if line}
-    assert " ".join(rows["xpu_stub:1"]) == "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128 u16 u32 u64"
+    heads = "bool u8 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128 u16 u32 u64"
+    assert rows["xpu_stub:1"] == heads.split()
     assert "".join(rows["pad3d"]) == "........x......"
     assert "".join(rows["cummax"]) == "." * 15
 

@@ -222,3 +222,25 @@ def test_ops_and_tensors_survive_pickling():
     copy = pickle.loads(pickle.dumps(tenon.from_dlpack(X).to("xpu_stub:1")))
     assert copy.device == "xpu_stub:1"
     assert_array_equal(copy, X)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "number", "message"),
+    [
+        ("uint8", 300, "y is 300, but uint8 holds only 0 to 255"),
+        ("int32", 1.5, "y is 1.5, but it must be a value of int32"),
+        ("float32", 1j, "it must be real"),
+    ],
+)
+def test_a_number_that_the_other_operands_dtype_cannot_hold_is_refused(dtype, number, message):
+    with pytest.raises(tenon.InvalidArgumentError, match=message):
+        ops.add(X.astype(dtype), number)
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("int8", -2), ("float16", 0.5), ("uint64", 2**63)])
+def test_a_number_is_an_operand_of_the_other_ones_dtype(dtype, number):
+    if not any(each["op"] == "add" for each in tenon.kernels("cpu")):
+        pytest.skip("cpu has no kernel for add")
+    x = X.astype(dtype)
+    for result in (ops.add(x, number), ops.add(number, x)):
+        assert_array_equal(result.numpy(), x + np.array(number, dtype), strict=True)
