@@ -15,7 +15,8 @@ typedef struct opencl_device {
   cl_command_queue side_queue; /* never waits behind a stream's work */
   bool shares_context;         /* with other devices */
   tenon_opencl_extension extension;
-  pthread_mutex_t building; /* guards `programs` */
+  pthread_mutex_t building; /* guards these two */
+  bool has_compiled;
   cl_program programs[PROGRAM_COUNT][UNIT_COUNT];
 } opencl_device;
 

@@ -202,7 +202,8 @@ static tenon_status check_room_for(tenon_context *ctx, const opencl_traits *plat
   }
   const char *chosen = opencl_setting(ctx, "POCL_MAX_PTHREAD_COUNT");
   const long threads = chosen ? strtol(chosen, NULL, 10) : sysconf(_SC_NPROCESSORS_ONLN);
-  TRY(opencl_check_room(ctx, most(threads, 1), "start PoCL"));
+  TRY(opencl_check_memory(ctx, ROOM_TO_BUILD_MB, "start PoCL"));
+  TRY(opencl_check_threads(ctx, most(threads, 1), "start PoCL"));
   has_pocl_started = true;
   return TENON_OK;
 }
@@ -237,7 +238,12 @@ static tenon_status add_platform(tenon_context *ctx, search *s, opencl_traits *s
 }
 
 static tenon_status add_platforms(tenon_context *ctx, search *s) {
-  TRY(opencl_check_room(ctx, 1, "start an OpenCL driver"));
+  static bool has_started; /* under the lock of opencl_count_devices */
+  if (!has_started) {
+    TRY(opencl_check_memory(ctx, ROOM_TO_START_MB, "start an OpenCL driver"));
+    TRY(opencl_check_threads(ctx, 1, "start an OpenCL driver"));
+    has_started = true;
+  }
   TRY(opencl_api_load(ctx, &s->backend->api));
   const opencl_api *api = &s->backend->api;
   cl_uint count = 0;

@@ -8,8 +8,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-enum { COMPILER_MB = 160 };
-
 /* Dispositions belong to the process, so all runtimes share these. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int depth;
@@ -105,21 +103,20 @@ static void *pass(void *gate) {
   return NULL;
 }
 
-static tenon_status check_memory(tenon_context *ctx, const char *purpose) {
-  const size_t bytes = (size_t)COMPILER_MB << 20;
+tenon_status opencl_check_memory(tenon_context *ctx, int megabytes, const char *purpose) {
+  const size_t bytes = (size_t)megabytes << 20;
   void *room =
       mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (room == MAP_FAILED) {
     return tenon_fail(ctx, TENON_OUT_OF_MEMORY,
                       "less than %d MB of address space is left, which is too little to %s",
-                      COMPILER_MB, purpose);
+                      megabytes, purpose);
   }
   munmap(room, bytes);
   return TENON_OK;
 }
 
-tenon_status opencl_check_room(tenon_context *ctx, long threads, const char *purpose) {
-  TRY(check_memory(ctx, purpose));
+tenon_status opencl_check_threads(tenon_context *ctx, long threads, const char *purpose) {
   pthread_t *trial = calloc(threads + 1, sizeof *trial);
   if (!trial) {
     return opencl_no_host_memory(ctx);

@@ -23,8 +23,17 @@ void opencl_guard_block_signals(void);
 
 bool opencl_host_ignores_children(void);
 
-/* Fails unless the process has room for that many more threads or processes, and for a compiler.
- * `purpose` is a verb and its object. */
-tenon_status opencl_check_room(tenon_context *ctx, long threads, const char *purpose);
+/* The address space that a step needs, with a margin over what PoCL and Intel's runtime take. */
+enum {
+  ROOM_TO_START_MB = 384,
+  ROOM_TO_BUILD_MB = 160,
+  ROOM_FOR_FIRST_COMPILE_MB = 448, /* which loads the library of built-in functions */
+  ROOM_TO_SAVE_MB = 384            /* PoCL assembles a binary in a buffer of 256 MB */
+};
+
+/* These fail unless the process can map that much more, or start that many more threads or
+ * processes. `purpose` is a verb and its object. */
+tenon_status opencl_check_memory(tenon_context *ctx, int megabytes, const char *purpose);
+tenon_status opencl_check_threads(tenon_context *ctx, long threads, const char *purpose);
 
 #endif

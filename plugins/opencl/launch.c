@@ -32,7 +32,8 @@ static tenon_status create_kernel(tenon_context *ctx, const opencl_launch *launc
 /* The driver may compile here. */
 static tenon_status create_guarded(tenon_context *ctx, const opencl_launch *launch,
                                    opencl_kernel *kernel) {
-  TRY(opencl_check_room(ctx, 1, "compile a kernel"));
+  TRY(opencl_check_memory(ctx, ROOM_TO_BUILD_MB, "compile a kernel"));
+  TRY(opencl_check_threads(ctx, 1, "compile a kernel"));
   opencl_guard guard;
   opencl_guard_enter(&guard);
   const tenon_status status = create_kernel(ctx, launch, kernel);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cache.h"
+#include "guard.h"
 
 typedef struct recipe {
   const char *kernel;
@@ -84,7 +85,11 @@ static void explain_with_log(tenon_context *ctx, cl_program program) {
 }
 
 static tenon_status compile(tenon_context *ctx, const recipe *r, cl_program *out_program) {
-  const opencl_device *device = ctx->device_state;
+  opencl_device *device = ctx->device_state;
+  if (!device->has_compiled) {
+    TRY(opencl_check_memory(ctx, ROOM_FOR_FIRST_COMPILE_MB, "start the compiler"));
+    device->has_compiled = true;
+  }
   const char *source = r->source;
   cl_int code = CL_SUCCESS;
   cl_program program =
@@ -100,7 +105,8 @@ static tenon_status compile(tenon_context *ctx, const recipe *r, cl_program *out
   }
   opencl_log(ctx, TENON_LOG_DEBUG, "compiled %s (%s)", r->kernel, r->options);
   /* A program of several devices would give a binary for each. */
-  if (!device->shares_context && opencl_cache_prepare(ctx)) {
+  if (!device->shares_context && opencl_check_memory(ctx, ROOM_TO_SAVE_MB, "save") == TENON_OK &&
+      opencl_cache_prepare(ctx)) {
     save(ctx, program, r);
   }
   *out_program = program;

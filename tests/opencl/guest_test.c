@@ -131,11 +131,21 @@ Test(guest, a_tensor_past_the_address_space_is_an_error) {
 Test(guest, a_compiler_past_the_address_space_is_an_error) {
   use_empty_cache();
   start();
-  leave_address_space(8);
   tenon_tensor *out = NULL;
+  leave_address_space(8);
   FAILS(fill(3, &out), TENON_OUT_OF_MEMORY, "address space");
-  leave_address_space(4000);
+  leave_address_space(200);
+  FAILS(fill(3, &out), TENON_OUT_OF_MEMORY, "address space");
+  /* Enough to compile, though PoCL could not also hand over the binary. */
+  leave_address_space(480);
   expect_a_fill(3);
+}
+
+Test(guest, a_driver_past_the_address_space_is_not_started) {
+  OK(tenon_runtime_create(NULL, &runtime));
+  leave_address_space(280);
+  cr_assert_neq(tenon_device_get(runtime, "opencl", &device), TENON_OK);
+  cr_expect(strstr(tenon_last_error(), "address space"), "%s", tenon_last_error());
 }
 
 Test(guest, a_wait_that_returns_early_is_not_believed) {
