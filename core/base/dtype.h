@@ -14,6 +14,11 @@ tn_text tn_dtype_text(tenon_dtype dtype);
 uint32_t tn_dtype_mask(const char *names, tn_text *unknown);
 tn_text tn_dtype_mask_text(uint32_t mask);
 
+/* 16-bit floats compute in float32. */
+static inline tenon_dtype tn_compute_dtype(tenon_dtype dtype) {
+  return dtype == TENON_FLOAT16 || dtype == TENON_BFLOAT16 ? TENON_FLOAT32 : dtype;
+}
+
 enum { TN_CODE_INT = 0, TN_CODE_UINT = 1, TN_CODE_COMPLEX = 5, TN_CODE_BOOL = 6 };
 
 #endif

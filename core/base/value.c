@@ -169,7 +169,12 @@ tenon_status tenon_value_parse(int32_t kind, const char *text, tenon_value *out_
   tenon_value value = {.kind = kind};
   switch (kind) {
   case TENON_KIND_SCALAR: TN_TRY(parse_scalar(text, &value.as.scalar)); break;
-  case TENON_KIND_INT: TN_TRY(parse_integer(tn_word_of(text), &value.as.integer)); break;
+  case TENON_KIND_INT:
+    value.as.integer = tn_word_is(tn_word_of(text), "true");
+    if (!value.as.integer && !tn_word_is(tn_word_of(text), "false")) {
+      TN_TRY(parse_integer(tn_word_of(text), &value.as.integer));
+    }
+    break;
   case TENON_KIND_INT_LIST: TN_TRY(parse_ints(text, &value.as.ints)); break;
   case TENON_KIND_DTYPE: TN_TRY(tenon_dtype_parse(text, &value.as.dtype)); break;
   case TENON_KIND_STRING:

@@ -212,10 +212,13 @@ tenon_status tn_cpu_device(tenon_runtime *runtime, tenon_device **out_device) {
 
 bool tn_cpu_is_selected(const tenon_runtime *runtime) {
   const tenon_device *selected = runtime->selected;
+  if (selected) {
+    return selected->is_cpu;
+  }
   const char *rest = runtime->first_selection;
   tn_word name;
   tn_next_word(&rest, ':', &name);
-  return selected ? selected->is_cpu : tn_word_is(name, TN_CPU_NAME);
+  return tn_word_is(name, TN_CPU_NAME);
 }
 
 tenon_status tenon_device_get(tenon_runtime *runtime, const char *name, tenon_device **out_device) {

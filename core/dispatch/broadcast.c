@@ -1,5 +1,7 @@
 #include "dispatch/broadcast.h"
 
+#include <tenon/views.h>
+
 #include "base/scalar.h"
 
 static bool has_flag(const tn_param *param, uint32_t flag) { return param->spec.flags & flag; }
@@ -74,12 +76,6 @@ tenon_status tn_broadcast_shape(const tn_call *call, tenon_output_shape *shape) 
   return TENON_OK;
 }
 
-/* Along an axis of the common shape, which has that rank. */
-static int64_t stride_along(const tenon_view *view, int32_t rank, int axis) {
-  const int own = axis - (rank - view->rank);
-  return own >= 0 && view->shape[own] > 1 ? view->strides[own] : 0;
-}
-
 static tenon_status add_number(tn_call *call, int32_t index) {
   tenon_arg *arg = &call->in[index];
   const tenon_scalar number = arg->as.scalar;
@@ -108,7 +104,7 @@ tenon_status tn_expand_operands(tn_call *call) {
     if (!tn_has_shape(&input->given->view, shape->rank, shape->shape)) {
       int64_t strides[TENON_MAX_RANK];
       for (int axis = 0; axis < shape->rank; axis++) {
-        strides[axis] = stride_along(&input->given->view, shape->rank, axis);
+        strides[axis] = tenon_stride_along(&input->given->view, shape->rank, axis);
       }
       TN_TRY(tenon_tensor_view(input->given, 0, shape->rank, shape->shape, strides, &input->given));
       tenon_tensor_release(input->made);
@@ -151,14 +147,14 @@ tenon_status tn_merge_axes(tn_call *call) {
   for (int i = 0; i < axis_count || i == 0; i++) {
     bool continues = i > 0;
     for (size_t k = 0; continues && k < count; k++) {
-      continues = stride_along(views[k].original, lead->rank, axes[i]) ==
+      continues = tenon_stride_along(views[k].original, lead->rank, axes[i]) ==
                   views[k].strides[first] * shape[first];
     }
     if (!continues) {
       shape[--first] = 1;
       for (size_t k = 0; k < count; k++) {
         views[k].strides[first] =
-            axis_count ? stride_along(views[k].original, lead->rank, axes[i]) : 1;
+            axis_count ? tenon_stride_along(views[k].original, lead->rank, axes[i]) : 1;
       }
     }
     shape[first] *= axis_count ? lead->shape[axes[i]] : 1;

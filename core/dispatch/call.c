@@ -3,6 +3,7 @@
 #include "base/structs.h"
 #include "common/clock.h"
 #include "dispatch/arguments.h"
+#include "dispatch/derivable.h"
 #include "dispatch/describe.h"
 #include "dispatch/launch.h"
 #include "dispatch/outputs.h"
@@ -11,6 +12,9 @@
 
 static tenon_status run(tn_call *call, const tenon_value *arguments, size_t argument_count) {
   TN_TRY(tn_bind_arguments(call, arguments, argument_count));
+  if (call->parent) {
+    TN_TRY(tn_check_need(call));
+  }
   TN_TRY(tn_bind_outputs(call));
   TN_TRY(tn_check_overlaps(call));
   TN_TRY(tn_choose_device(call));
@@ -33,16 +37,14 @@ static void release_operands(const tn_operands *list) {
   }
 }
 
-tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments, size_t argument_count,
-                        tenon_value *outputs, size_t output_count, const tenon_options *options) {
-  TN_REQUIRE(op);
-  TN_REQUIRE(outputs);
-  if (output_count != (size_t)op->schema.output_count) {
-    return tn_invalid("%s: output_count is %zu, but the op has %d", op->schema.name, output_count,
-                      op->schema.output_count);
-  }
+tenon_status tn_call_within(const tn_call *parent, const tenon_op *op, const tenon_value *arguments,
+                            size_t argument_count, tenon_value *outputs,
+                            const tenon_options *options) {
   tn_call call;
   call.op = op;
+  call.parent = parent;
+  call.is_derived = false;
+  call.is_fallback = parent && parent->is_fallback;
   call.options = (tenon_options){0};
   if (options) {
     TN_TRY(tn_check_struct("options", options, TN_SIZE_THROUGH(tenon_options, stream)));
@@ -72,4 +74,15 @@ tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments, size_t
     tn_arena_free(&call.arena);
   }
   return status;
+}
+
+tenon_status tenon_call(const tenon_op *op, const tenon_value *arguments, size_t argument_count,
+                        tenon_value *outputs, size_t output_count, const tenon_options *options) {
+  TN_REQUIRE(op);
+  TN_REQUIRE(outputs);
+  if (output_count != (size_t)op->schema.output_count) {
+    return tn_invalid("%s: output_count is %zu, but the op has %d", op->schema.name, output_count,
+                      op->schema.output_count);
+  }
+  return tn_call_within(NULL, op, arguments, argument_count, outputs, options);
 }

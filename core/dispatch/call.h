@@ -41,6 +41,7 @@ typedef struct tn_scratch {
 
 typedef struct tn_call {
   const tenon_op *op;
+  const struct tn_call *parent; /* whose derivation makes this call; or NULL */
   tenon_options options;
   tenon_value *results; /* the caller's outputs */
   tenon_dtype key;
@@ -58,6 +59,9 @@ typedef struct tn_call {
   tenon_stream *stream;     /* on that device */
   tenon_stream *run_stream; /* the same, or the CPU's after a fallback */
   const tn_kernel *kernel;  /* NULL if there is nothing to launch */
+  bool is_derived;  /* the kernel then only stands for the layout that the derivation takes */
+  bool is_fallback; /* it, or a call whose derivation it serves, runs on the CPU for another device
+                     */
   const char *fallback_reason;
 
   tenon_arg in[TENON_MAX_ARGUMENTS];
@@ -68,6 +72,10 @@ typedef struct tn_call {
   tn_context context;
   _Alignas(16) char arena_start[4096];
 } tn_call;
+
+tenon_status tn_call_within(const tn_call *parent, const tenon_op *op, const tenon_value *arguments,
+                            size_t argument_count, tenon_value *outputs,
+                            const tenon_options *options);
 
 static inline tenon_status tn_operand_add(tn_call *call, tn_operands *list, const tn_param *param,
                                           int64_t position, const tenon_view **view_place,

@@ -41,3 +41,12 @@ void tn_trace_fallback(const tn_call *call, int64_t start) {
   tn_trace_event(call->op->runtime, "fallback", call->op->schema.name,
                  (tn_trace_times){start, tn_nanoseconds(), gettid()}, details);
 }
+
+void tn_trace_derived(const tn_call *call, int64_t start) {
+  const tn_text inputs = shapes_text(&call->inputs);
+  const tn_text outputs = shapes_text(&call->outputs);
+  const char *const details[] = {DETAILS(call->run_stream), NULL};
+  const bool only_queued = call->run_stream->device->driver->record_event != NULL;
+  tn_trace_event(call->op->runtime, "derived", call->op->schema.name,
+                 (tn_trace_times){start, tn_nanoseconds(), gettid(), only_queued}, details);
+}

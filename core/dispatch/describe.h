@@ -6,6 +6,7 @@
 #include "dispatch/call.h"
 
 void tn_trace_kernel(const tn_call *call, tn_timer timer, tenon_status status);
+void tn_trace_derived(const tn_call *call, int64_t start);
 void tn_trace_fallback(const tn_call *call, int64_t start);
 
 #endif

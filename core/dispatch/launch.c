@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "dispatch/arguments.h"
 #include "dispatch/broadcast.h"
+#include "dispatch/derive.h"
 #include "dispatch/describe.h"
 #include "dispatch/overlap.h"
 #include "tensor/copy.h"
@@ -46,8 +47,9 @@ static tenon_status stage_output(tn_call *call, tn_operand *output) {
                 (call->kernel->spec.layout == TENON_LAYOUT_VIEWS && given->device == device &&
                  given->aligned && tn_can_write_through(call, output)))) {
     *output->view_place = &given->view;
-    return call->kernel && output->same_as && !output->same_as->own ? share_memory(call, output)
-                                                                    : TENON_OK;
+    return call->kernel && !call->is_derived && output->same_as && !output->same_as->own
+               ? share_memory(call, output)
+               : TENON_OK;
   }
   if (shape->rank != TENON_RANK_UNKNOWN) {
     TN_TRY(
@@ -128,7 +130,7 @@ tenon_status tn_launch(tn_call *call) {
                       (!device->is_cpu && call->input_of[rule->argument]->given->device->is_cpu))) {
     TN_TRY(tn_check_call_indices(call));
   }
-  const bool elementwise = call->kernel && call->op->is_elementwise;
+  const bool elementwise = call->kernel && !call->is_derived && call->op->is_elementwise;
   const bool merges = elementwise && call->kernel->spec.layout == TENON_LAYOUT_VIEWS;
   if (elementwise && !merges) {
     TN_TRY(tn_expand_operands(call));
@@ -147,7 +149,7 @@ tenon_status tn_launch(tn_call *call) {
   if (merges) {
     TN_TRY(tn_merge_axes(call));
   }
-  TN_TRY(run_kernel(call));
+  TN_TRY(call->is_derived ? tn_derive(call) : run_kernel(call));
   for (const tn_operand *output = call->outputs.first; output; output = output->next) {
     if (!tn_operand_tensor(output)) {
       return tn_fail(TENON_DEVICE_ERROR, "%s: the kernel never called allocate_output for %s",
@@ -180,5 +182,6 @@ tenon_status tn_call_allocate_output(tn_call *call, int32_t index, int32_t rank,
   }
   TN_TRY(tn_tensor_create(call->run_stream, output->shape->dtype, rank, shape, &output->own));
   *out_view = &output->own->view;
-  return tn_work_add_output(&call->work, &output->own->storage->memory);
+  return call->is_derived ? TENON_OK
+                          : tn_work_add_output(&call->work, &output->own->storage->memory);
 }

@@ -102,22 +102,9 @@ tenon_status tn_check_overlaps(tn_call *call) {
   return TENON_OK;
 }
 
-static bool overlaps_itself(const tenon_view *view) {
-  int axes[TENON_MAX_RANK];
-  const int count = tn_sort_axes(view, axes);
-  int64_t reach = 0;
-  for (int i = 0; i < count; i++) {
-    if (llabs(view->strides[axes[i]]) <= reach) {
-      return true;
-    }
-    reach += llabs(view->strides[axes[i]]) * (view->shape[axes[i]] - 1);
-  }
-  return false;
-}
-
 bool tn_can_write_through(const tn_call *call, tn_operand *output) {
   const tenon_tensor *written = output->given;
-  if (output->param->spec.kind != TENON_KIND_TENSOR || overlaps_itself(&written->view)) {
+  if (output->param->spec.kind != TENON_KIND_TENSOR || tn_overlaps_itself(&written->view)) {
     return false;
   }
   for (const tn_operand *other = call->outputs.first; other; other = other->next) {

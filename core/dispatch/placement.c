@@ -2,6 +2,7 @@
 
 #include "device/backend.h"
 #include "dispatch/arguments.h"
+#include "dispatch/derivable.h"
 #include "dispatch/fallback.h"
 #include "loader/registry.h"
 
@@ -123,11 +124,8 @@ static tenon_status offer(tn_call *call, const tn_kernel *kernel, tenon_stream *
 }
 
 /* Sets call->kernel, or `why`. */
-static tenon_status look_up(tn_call *call, tenon_stream *stream, bool denied, refusal *why) {
+static tenon_status look_up(tn_call *call, tenon_stream *stream, refusal *why) {
   const tenon_device *device = stream->device;
-  if (denied) {
-    return refuse(why, TN_DENIED, "TENON_DENY_KERNELS keeps it off %s", device->name);
-  }
   const tn_slot *slot = &device->slots[tn_slot_index(call->op, call->key_index)];
   const bool takes_strides =
       slot->by_layout[TENON_LAYOUT_STRIDED] || slot->by_layout[TENON_LAYOUT_VIEWS];
@@ -149,6 +147,39 @@ static tenon_status look_up(tn_call *call, tenon_stream *stream, bool denied, re
   return TENON_OK;
 }
 
+static bool derive(tn_call *call, const tenon_device *device, bool heeds_deny_list) {
+  static const tn_kernel dense_outputs = {.spec.layout = TENON_LAYOUT_STRIDED};
+  static const tn_kernel any_outputs = {.spec.layout = TENON_LAYOUT_VIEWS};
+  const tenon_op *op = call->op;
+  call->is_derived = tn_can_derive(op, call->key, device->slots, heeds_deny_list);
+  if (call->is_derived) {
+    call->kernel = op->is_elementwise || op->builtin->writes_views ? &any_outputs : &dense_outputs;
+  }
+  return call->is_derived;
+}
+
+/* Sets call->kernel, or `why`. The CPU is everyone's fallback: the deny list binds it only if it is
+ * the selected backend, and when it stands in for another device it derives what it must. */
+static tenon_status choose(tn_call *call, tenon_stream *stream, refusal *why) {
+  const tenon_op *op = call->op;
+  const tn_derive_policy policy =
+      call->is_fallback ? TN_DERIVE_MISSING : op->runtime->derive_policy;
+  const bool heeds_deny_list =
+      !call->is_fallback && (!stream->device->is_cpu || tn_cpu_is_selected(op->runtime));
+  if (heeds_deny_list && op->denied) {
+    return refuse(why, TN_DENIED, "TENON_DENY_KERNELS keeps it off %s", stream->device->name);
+  }
+  if (policy == TN_DERIVE_ALWAYS && op->need_count &&
+      derive(call, stream->device, heeds_deny_list)) {
+    return TENON_OK;
+  }
+  TN_TRY(look_up(call, stream, why));
+  if (!call->kernel && policy != TN_DERIVE_NEVER) {
+    derive(call, stream->device, heeds_deny_list);
+  }
+  return TENON_OK;
+}
+
 static tenon_status fall_back(tn_call *call, const refusal *why) {
   tenon_runtime *runtime = call->op->runtime;
   const char *dtype = tenon_dtype_name(call->key);
@@ -165,7 +196,8 @@ static tenon_status fall_back(tn_call *call, const refusal *why) {
   refusal why_not;
   tenon_status status = tn_cpu_device(runtime, &cpu);
   if (status == TENON_OK) {
-    status = look_up(call, &cpu->stream, false, &why_not);
+    call->is_fallback = true;
+    status = choose(call, &cpu->stream, &why_not);
   }
   if (status != TENON_OK || !call->kernel) {
     return tn_fail(status ? status : TENON_UNSUPPORTED, "cannot run for %s: %s, and %s", dtype,
@@ -187,12 +219,8 @@ tenon_status tn_choose_kernel(tn_call *call) {
   if (!output) {
     return TENON_OK;
   }
-  /* The CPU is everyone's fallback, so the deny list binds it only if it is the selected backend.
-   */
-  const bool denied = atomic_load_explicit(&call->op->denied, memory_order_relaxed) &&
-                      (!call->device->is_cpu || tn_cpu_is_selected(call->op->runtime));
   refusal why;
   why.cause = TN_NO_KERNEL;
-  TN_TRY(look_up(call, call->stream, denied, &why));
+  TN_TRY(choose(call, call->stream, &why));
   return call->kernel ? TENON_OK : fall_back(call, &why);
 }

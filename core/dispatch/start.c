@@ -1,7 +1,8 @@
 #include "dispatch/start.h"
 
-#include "device/device.h"
 #include "device/trace.h"
+#include "dispatch/derivable.h"
+#include "dispatch/derive.h"
 #include "dispatch/fallback.h"
 #include "dispatch/services.h"
 #include "loader/discovery.h"
@@ -18,6 +19,7 @@ static void stop(tenon_runtime *runtime) {
 
 static tenon_status populate(tenon_runtime *runtime, const tn_builtin *const *builtins) {
   TN_TRY(tn_fallback_set_policy(runtime, tn_setting(runtime, "TENON_FALLBACK")));
+  TN_TRY(tn_derive_set_policy(runtime, tn_setting(runtime, "TENON_DERIVE")));
   TN_TRY(tn_discover(runtime));
   TN_TRY(tn_registry_resolve(runtime, builtins));
   TN_TRY(tn_fallback_set_denied(runtime, tn_setting(runtime, "TENON_DENY_KERNELS")));
@@ -30,6 +32,7 @@ tenon_status tn_runtime_start(const tenon_config *config, const tn_builtin *cons
   tenon_runtime *runtime;
   TN_TRY(tn_runtime_new(config, &tn_host, &runtime));
   runtime->stop = stop;
+  runtime->copy_by_kernel = tn_copy_by_kernel;
   const tenon_status status = populate(runtime, builtins);
   if (status != TENON_OK) {
     tenon_runtime_release(runtime);
@@ -46,11 +49,14 @@ tenon_status tenon_runtime_set(tenon_runtime *runtime, const char *name, const c
   if (strcmp(name, "TENON_FALLBACK") == 0) {
     return tn_fallback_set_policy(runtime, value);
   }
+  if (strcmp(name, "TENON_DERIVE") == 0) {
+    return tn_derive_set_policy(runtime, value);
+  }
   if (strcmp(name, "TENON_DENY_KERNELS") == 0) {
     return tn_fallback_set_denied(runtime, value);
   }
   if (strcmp(name, "TENON_BACKEND") != 0) {
-    return tn_invalid("name is '%.100s', but only TENON_BACKEND, TENON_FALLBACK and "
+    return tn_invalid("name is '%.100s', but only TENON_BACKEND, TENON_FALLBACK, TENON_DERIVE and "
                       "TENON_DENY_KERNELS can change in a runtime; give others to tenon_config_set",
                       name);
   }

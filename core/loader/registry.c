@@ -42,12 +42,12 @@ const tenon_op *tn_op_meant_by(const tn_plugin *plugin, const char *text) {
   const tn_word name = tn_word_of(text);
   const tenon_op *builtin = builtin_named(plugin->runtime, name);
   const bool is_explicit = without_prefix(name).length < name.length;
-  if (builtin && (is_explicit ||
-                  (builtin->since <= plugin->finding.abi_minor && !own_op_named(plugin, name)))) {
+  if (builtin && (is_explicit || (tn_op_since(builtin) <= plugin->finding.abi_minor &&
+                                  !own_op_named(plugin, name)))) {
     return builtin;
   }
   const tenon_op *op = tn_op_named(plugin->runtime, name);
-  return op && (op->plugin || !op->since) ? op : NULL;
+  return op && (op->plugin || !tn_op_since(op)) ? op : NULL;
 }
 
 static void list_op(tenon_runtime *runtime, tenon_op *op) {
@@ -59,7 +59,7 @@ static void list_op(tenon_runtime *runtime, tenon_op *op) {
 static tenon_status list_plugin_op(tenon_runtime *runtime, tenon_op *op) {
   const char *name = op->schema.name;
   tenon_op *first = tn_op_named(runtime, tn_word_of(name));
-  if (first && !first->since) {
+  if (first && !tn_op_since(first)) {
     return tn_finding_note(op->plugin, "skipped its definition of %s: %s has defined that op", name,
                            first->plugin ? first->plugin->finding.name : "the core");
   }
@@ -72,6 +72,26 @@ static tenon_status list_plugin_op(tenon_runtime *runtime, tenon_op *op) {
              ? tn_finding_note(op->plugin, "its op %s keeps that name; the built-in op is %s", name,
                                first->schema.name)
              : tn_no_memory();
+}
+
+static tenon_status read_needs(tenon_op *op) {
+  const char *cursor = op->builtin->needs;
+  op->needs = tn_arena_take(&op->runtime->config.arena,
+                            (cursor ? strlen(cursor) / 4 + 1 : 0) * sizeof *op->needs);
+  if (!op->needs) {
+    return tn_no_memory();
+  }
+  for (tn_word word; tn_next_word(&cursor, ' ', &word);) {
+    const bool has_dtype = word.length > 2 && word.chars[word.length - 2] == ':';
+    const tenon_op *needed =
+        builtin_named(op->runtime, (tn_word){word.chars, word.length - 2 * has_dtype});
+    if (!needed) {
+      return tn_invalid("%s needs '%.*s', which is no built-in op", op->schema.name, word.length,
+                        word.chars);
+    }
+    op->needs[op->need_count++] = (tn_need){needed, has_dtype ? word.chars[word.length - 1] : 'k'};
+  }
+  return TENON_OK;
 }
 
 static int32_t count_params(const tenon_param *const *params) {
@@ -110,8 +130,12 @@ static tenon_status list_ops(tenon_runtime *runtime, const tn_builtin *const *bu
     tenon_op *op;
     TN_TRY(tn_op_create(runtime, &definition, &op));
     op->indices = builtin->indices;
-    op->since = builtin->since;
+    op->builtin = builtin;
     list_op(runtime, op);
+  }
+  runtime->cast = builtin_named(runtime, tn_word_of("cast"));
+  for (size_t i = 0; i < runtime->op_count; i++) {
+    TN_TRY(read_needs(runtime->ops[i]));
   }
   for (tn_plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
     for (tenon_op *op = tn_plugin_is_loaded(plugin) ? plugin->ops : NULL; op; op = op->next) {

@@ -21,14 +21,40 @@ typedef struct tn_index_rule {
   int64_t (*limit)(const tenon_arg *in);
 } tn_index_rule;
 
+/* The twelve primitives, as bits of a set. */
+enum {
+  TN_COPY = 1 << 0,
+  TN_FILL = 1 << 1,
+  TN_UNARY = 1 << 2,
+  TN_BINARY = 1 << 3,
+  TN_WHERE = 1 << 4,
+  TN_REDUCE = 1 << 5,
+  TN_MATMUL = 1 << 6,
+  TN_GATHER = 1 << 7,
+  TN_SCATTER = 1 << 8,
+  TN_SCAN = 1 << 9,
+  TN_SORT = 1 << 10,
+  TN_RANDOM = 1 << 11
+};
+
+struct tn_derivation;
+
+/* An op that a derivation calls, and with which key dtype; see tn_builtin. */
+typedef struct tn_need {
+  const tenon_op *op;
+  char dtype;
+} tn_need;
+
 struct tenon_op {
   tenon_op *next; /* among those that its plugin defined */
   tenon_runtime *runtime;
   tn_plugin *plugin; /* NULL for a built-in op */
   size_t index;
   const char *bare_name; /* the schema's name gains "tenon." if a plugin's op keeps this one */
-  int32_t since;         /* of a built-in op: see tn_builtin */
-  bool is_elementwise;   /* it has TENON_PARAM_BROADCAST arguments */
+  const struct tn_builtin *builtin; /* NULL for a plugin's op */
+  tn_need *needs;
+  size_t need_count;
+  bool is_elementwise; /* it has TENON_PARAM_BROADCAST arguments */
   tenon_schema schema;
   tn_param *arguments;
   tn_param *outputs;
@@ -52,11 +78,25 @@ typedef struct tn_builtin {
   const tenon_param *outputs[TENON_MAX_OUTPUTS + 1];
   tn_index_rule indices;
   int32_t since; /* the minor version of the ABI that added the op */
+  /* An op is a member of a primitive, or is derived. `needs` lists the ops that `derive` calls,
+   * each for the key dtype unless it ends in :b, :w or :l for bool, int32 or int64, or in :c for
+   * the dtype that the key computes in. */
+  uint32_t primitive;
+  void (*derive)(struct tn_derivation *d, const tenon_arg *in, const tenon_arg *out);
+  const char *needs;
+  bool writes_views; /* `derive` can write a strided output, as any elementwise one can */
+  /* Without this, the op can be derived for a 16-bit float by running it in float32, and `derive`
+   * never sees one. */
+  bool keeps_dtype;
   /* For tenon/ops.h: the FAMILY of TENON_FAMILY_ARGUMENT if that is not the op's name, and what
    * the author of a kernel must know. */
   const char *family;
   const char *for_kernels;
 } tn_builtin;
+
+static inline int32_t tn_op_since(const tenon_op *op) {
+  return op->builtin ? op->builtin->since : 0;
+}
 
 /* Checks a definition and copies it into the runtime. */
 tenon_status tn_op_create(tenon_runtime *runtime, const tenon_op_definition *definition,

@@ -34,8 +34,15 @@ static tenon_status infer_flatten_grad(tenon_context *ctx, tenon_arg *in,
   return TENON_OK;
 }
 
+DERIVATION(flatten) { COPY(tn_reshaped(d, OUT(0), tn_shape_of(IN(FLATTEN_X))), IN(FLATTEN_X)); }
+
+DERIVATION(flatten_grad) {
+  tensor grad = IN(FLATTEN_GRAD_OUT_GRAD);
+  COPY(tn_reshaped(d, OUT(0), tn_shape_of(grad)), grad);
+}
+
 const tn_builtin tn_flatten_ops[] = {
-    {"flatten", infer_flatten,
+    {"flatten", infer_flatten, .derive = derive_flatten, .needs = "cast", .keeps_dtype = true,
      .doc =
          "Merges a run of axes into one.\n"
          "The run includes both ends, and stop_axis may not come before start_axis. Rank 0 gives\n"
@@ -46,7 +53,8 @@ const tn_builtin tn_flatten_ops[] = {
      .outputs = {TN_PARAM(TENSOR, "out", "the elements of x, in the same order",
                           .flags = TENON_PARAM_SAME_BYTES, .in_place = "x")},
      .for_kernels = "It only copies; in place, it is not launched."},
-    {"flatten_grad", infer_flatten_grad,
+    {"flatten_grad", infer_flatten_grad, .derive = derive_flatten_grad, .needs = "cast",
+     .keeps_dtype = true,
      .doc = "The gradient of flatten: out_grad in the shape of x.\n"
             "The two need as many elements. In place, no data moves.",
      .arguments = {TN_FORWARD_X, TN_OUT_GRAD},

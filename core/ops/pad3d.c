@@ -75,6 +75,83 @@ static tenon_status infer_pad3d_grad(tenon_context *ctx, tenon_arg *in,
                          padded);
 }
 
+/* The functions from here on take `attributes` as padded_shape does. */
+
+static int padded_axis(const tenon_arg *attributes, int pair) {
+  return (attributes[TENON_PAD3D_DATA_FORMAT - TENON_PAD3D_PADDINGS].as.string.choice == TENON_NCDHW
+              ? 4
+              : 3) -
+         pair;
+}
+
+/* Narrows both tensors to the elements that they share in constant mode. */
+static void narrow(tn_derivation *d, const tenon_arg *attributes, tensor *plain, tensor *padded) {
+  for (int pair = 0; pair < 3; pair++) {
+    const int axis = padded_axis(attributes, pair);
+    const int64_t lead = attributes->as.ints.items[2 * pair];
+    const int64_t first = tn_least(tn_most(-lead, 0), (*plain)->shape[axis]);
+    const int64_t count =
+        tn_most(tn_least((*plain)->shape[axis], (*padded)->shape[axis] - lead) - first, 0);
+    *plain = tn_sliced(d, *plain, axis, count ? first : 0, count);
+    *padded = tn_sliced(d, *padded, axis, count ? first + lead : 0, count);
+  }
+}
+
+/* The position in x that each padded one reads. */
+static tensor sources(tn_derivation *d, const tenon_arg *attributes, int pair, tensor plain,
+                      tensor padded) {
+  const int axis = padded_axis(attributes, pair);
+  const int64_t lead = attributes->as.ints.items[2 * pair];
+  const int64_t last = plain->shape[axis] - 1;
+  tensor i = tn_along(d, ARANGE(-lead, padded->shape[axis] - lead), 5, axis);
+  switch (attributes[TENON_PAD3D_MODE - TENON_PAD3D_PADDINGS].as.string.choice) {
+  case TENON_PAD_REFLECT: return OP(subtract, last, OP(abs, OP(subtract, last, OP(abs, i))));
+  case TENON_PAD_REPLICATE: return OP(clip, i, 0, last);
+  default: return OP(remainder, i, last + 1);
+  }
+}
+
+DERIVATION(pad3d) {
+  const tenon_arg *attributes = ARG(PAD3D_PADDINGS);
+  tensor x = IN(PAD3D_X);
+  tensor padded = OUT(0);
+  if (ARG(PAD3D_MODE)->as.string.choice == TENON_PAD_CONSTANT) {
+    FILL(padded, VALUE(PAD3D_PAD_VALUE));
+    narrow(d, attributes, &x, &padded);
+    COPY(padded, x);
+    return;
+  }
+  for (int pair = 0; pair < 3; pair++) {
+    x = INTO(pair == 2 ? padded : NULL, take_along_axis, x, sources(d, attributes, pair, x, padded),
+             padded_axis(attributes, pair));
+  }
+}
+
+DERIVATION(pad3d_grad) {
+  const tenon_arg *attributes = ARG(PAD3D_GRAD_PADDINGS);
+  tensor plain = OUT(0);
+  tensor grad = IN(PAD3D_GRAD_OUT_GRAD);
+  if (ARG(PAD3D_GRAD_MODE)->as.string.choice == TENON_PAD_CONSTANT) {
+    FILL(plain, 0);
+    narrow(d, attributes, &plain, &grad);
+    COPY(plain, grad);
+    return;
+  }
+  grad = tn_as(d, grad, tn_compute_dtype(grad->view.dtype));
+  for (int pair = 0; pair < 3; pair++) {
+    const int axis = padded_axis(attributes, pair);
+    int64_t shape[5];
+    memcpy(shape, grad->shape, sizeof shape);
+    shape[axis] = plain->shape[axis];
+    tensor sums = FULL(((tenon_ints){shape, 5}), 0, grad->view.dtype);
+    grad = INTO(sums, put_along_axis, sums, sources(d, attributes, pair, plain, grad), grad, axis,
+                "add");
+  }
+  COPY(plain, grad);
+}
+
+#define SOURCES "full cast arange:l subtract:l abs:l clip:l remainder:l "
+
 #define ATTRIBUTES                                                                                 \
   TN_PARAM(INT_LIST, "paddings", "left, right (W), top, bottom (H), front, back (D)"),             \
       TN_PARAM(STRING, "mode", "what lies outside x", .default_text = "constant",                  \
@@ -85,7 +162,8 @@ static tenon_status infer_pad3d_grad(tenon_context *ctx, tenon_arg *in,
                .choices = "NCDHW,NDHWC")
 
 const tn_builtin tn_pad3d_ops[] = {
-    {"pad3d", infer_pad3d,
+    {"pad3d", infer_pad3d, .derive = derive_pad3d, .needs = SOURCES "take_along_axis",
+     .keeps_dtype = true, .writes_views = true,
      .doc = "Pads or crops the depth, height and width of a rank-5 tensor.\n"
             "On an axis of extent n, output position p reads i = p - the leading pad:\n"
             "  constant   x[i] inside x, and pad_value outside\n"
@@ -98,7 +176,8 @@ const tn_builtin tn_pad3d_ops[] = {
      .for_kernels = "`pad_value` is one element of the key dtype; the `choice` of `mode` is a "
                     "TENON_PAD_*, and that of `data_format` is TENON_NCDHW or TENON_NDHWC. A pad "
                     "may be negative and is less than 2^62 in magnitude. `x` may be empty."},
-    {"pad3d_grad", infer_pad3d_grad,
+    {"pad3d_grad", infer_pad3d_grad, .derive = derive_pad3d_grad,
+     .needs = SOURCES "cast:c full:c put_along_axis:c", .keeps_dtype = true, .writes_views = true,
      .doc = "The gradient of pad3d: each element sums out_grad over the outputs that read it.\n"
             "out_grad has the shape that pad3d gives. In constant mode, bits only move.",
      .dtypes = TENON_NUMBERS, .arguments = {TN_FORWARD_X, TN_OUT_GRAD, ATTRIBUTES},

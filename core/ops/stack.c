@@ -43,14 +43,33 @@ static tenon_status infer_stack_grad(tenon_context *ctx, tenon_arg *in,
   return TENON_OK;
 }
 
+DERIVATION(stack) {
+  const size_t mark = d->held_count;
+  for (int64_t i = 0; i < ARG(STACK_X)->as.list.count; i++, tn_release_since(d, mark)) {
+    COPY(tn_selected(d, OUT(0), INT(STACK_AXIS), i), (tensor)ARG(STACK_X)->as.list.items[i]);
+  }
+}
+
+DERIVATION(stack_grad) {
+  const size_t mark = d->held_count;
+  for (int64_t i = 0; i < out[0].as.list.count; i++, tn_release_since(d, mark)) {
+    if (out[0].as.list.items[i]) {
+      COPY((tensor)out[0].as.list.items[i],
+           tn_selected(d, IN(STACK_GRAD_OUT_GRAD), INT(STACK_GRAD_AXIS), i));
+    }
+  }
+}
+
 const tn_builtin tn_stack_ops[] = {
-    {"stack", infer_stack,
+    {"stack", infer_stack, .derive = derive_stack, .needs = "cast", .keeps_dtype = true,
+     .writes_views = true,
      .doc = "Joins tensors along a new axis.\n"
             "There is at least one, and all have the same shape and dtype.",
      .arguments = {TN_PARAM(TENSOR_LIST, "x", "the tensors to join", .flags = TENON_PARAM_KEY),
                    TN_PARAM(INT, "axis", "where the new axis is in out", .default_text = "0")},
      .outputs = {TN_PARAM(TENSOR, "out", "slice i along axis is x[i]")}},
-    {"stack_grad", infer_stack_grad,
+    {"stack_grad", infer_stack_grad, .derive = derive_stack_grad, .needs = "cast",
+     .keeps_dtype = true,
      .doc = "The gradient of stack: splits out_grad into its slices.\n"
             "By default there is one output for each slice. Of outputs that the caller supplies,\n"
             "absent or empty ones are skipped, and the others keep their places.",

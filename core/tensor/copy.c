@@ -165,6 +165,14 @@ tenon_status tn_tensor_copy(tenon_tensor *to, tenon_tensor *from, tenon_stream *
     const tenon_status status = copy_between_peers(to, from, stream_for(to, stream));
     return status == TENON_UNSUPPORTED ? copy_through_host(to, from, stream) : status;
   }
+  if (to->device == from->device && !to->device->driver->copy_strided && to->aligned &&
+      from->aligned && !(to->dense && from->dense && to->device->driver->copy)) {
+    const tenon_status status =
+        to->device->runtime->copy_by_kernel(to, from, stream_for(from, stream));
+    if (status != TENON_UNSUPPORTED) {
+      return status;
+    }
+  }
   if (to->device != from->device ||
       !((to->dense && from->dense) || (rearranges_itself(to) && rearranges_itself(from)))) {
     return copy_through_host(to, from, stream);

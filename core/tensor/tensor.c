@@ -79,6 +79,19 @@ int tn_sort_axes(const tenon_view *view, int *axes) {
   return count;
 }
 
+bool tn_overlaps_itself(const tenon_view *view) {
+  int axes[TENON_MAX_RANK];
+  const int count = tn_sort_axes(view, axes);
+  int64_t reach = 0;
+  for (int i = 0; i < count; i++) {
+    if (llabs(view->strides[axes[i]]) <= reach) {
+      return true;
+    }
+    reach += llabs(view->strides[axes[i]]) * (view->shape[axes[i]] - 1);
+  }
+  return false;
+}
+
 /* A tensor without storage. `reach` gets its lowest byte and its end, from its first element. */
 static tenon_status lay_out(tenon_dtype dtype, int32_t rank, const int64_t *shape,
                             const int64_t *strides, tenon_tensor *tensor, int64_t reach[2]) {

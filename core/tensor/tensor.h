@@ -56,6 +56,8 @@ bool tn_broadcast_with(int32_t *rank, int64_t *shape, int32_t other_rank, const 
 /* Lists the axes of more than one element, from the smallest stride in magnitude, and counts them.
  */
 int tn_sort_axes(const tenon_view *view, int *axes);
+/* Whether two of its elements may share memory. */
+bool tn_overlaps_itself(const tenon_view *view);
 /* Checks a dtype and shape, and counts the elements. `name` is the tensor's, for the message. */
 tenon_status tn_check_shape(const char *name, tenon_dtype dtype, int64_t rank, const int64_t *shape,
                             int64_t *out_count);

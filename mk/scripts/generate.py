@@ -88,6 +88,11 @@ class Op:
     dtypes: str = ""
     indices: list[str] = field(default_factory=list)
     since: str = ""
+    primitive: str = ""
+    derive: str = ""
+    needs: str = ""
+    writes_views: str = ""
+    keeps_dtype: str = ""
     family: str = ""
     for_kernels: str = ""
 
@@ -99,6 +104,7 @@ class Op:
         forms = []
         for param in self.arguments:
             c_type, value = C_FORMS[param.kind]
+            value = f"OPTIONAL_{value}" if "OPTIONAL" in param.flags else value
             regular = (c_type + param.name, value.format(param.name))
             if "ADDED_LATER" not in param.flags:
                 forms.append(RELEASED_FORMS.get((self.family, param.name), regular))
@@ -132,7 +138,7 @@ def read_ops() -> list[Op]:
     files = [Path(f"core/ops/{name}.c") for name in FIRST_FILES]
     files += sorted(set(Path("core/ops").glob("*.c")) - set(files))
     compiler = shlex.split(os.environ.get("CC", "cc"))
-    command = [*compiler, "-E", "-P", "-Iabi", "-Icore/include", "-Icore", *map(str, files)]
+    command = [*compiler, "-E", "-P", "-Iabi", "-Icore/include", "-Icore", "-Icore/common/include", *map(str, files)]
     source = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     ops = []
     for table in re.findall(r"^const tn_builtin \w+\[\] =.*?\};$", source, re.M | re.S):
@@ -177,14 +183,24 @@ def typed_functions(ops: list[Op]) -> str:
         c_list("extern const tn_builtin ", list(tables), ";"),
         c_list("const tn_builtin *const tn_builtins[] = {", rows, "};"),
     ]
-    for index, op in enumerate(ops):
+    for op in ops:
         values = [value for _, value in op.c_arguments()]
         blocks.append(
             op.prototype("", " {")
             + c_list("  const tenon_value in[] = {", values, "};")
-            + c_list(f"  return CALL({index}, ", [output.name for output in op.outputs], ");\n}")
+            + c_list(f"  return CALL({op.name}, ", [output.name for output in op.outputs], ");\n}")
         )
     return "\n".join(blocks)
+
+
+def dtype_sets(dtypes: str) -> str:
+    for members, name in [
+        ("uint8,int8,int16,int32,int64", "integers"),
+        ("float16,bfloat16,float32,float64", "floats"),
+        ("complex64,complex128", "complex"),
+    ]:
+        dtypes = dtypes.replace(members, name)
+    return dtypes.replace(",", ", ")
 
 
 def reference(ops: list[Op]) -> str:
@@ -192,7 +208,8 @@ def reference(ops: list[Op]) -> str:
     for op in ops:
         arguments, outputs = (", ".join(map(Param.shown, p)) for p in (op.arguments, op.outputs))
         meaning = re.sub(r"\n  (\w+) +(.*)", r"<br>`\1`: \2.", op.doc).replace("\n", " ")
-        meaning += f" For {op.dtypes.replace(',', ', ')}." if op.dtypes else ""
+        meaning += f" For {dtype_sets(op.dtypes)}." if op.dtypes else ""
+        meaning += f" Primitive: {op.primitive.removeprefix('TN_').lower()}." if op.primitive else ""
         params = "<br>".join(param.described() for param in op.arguments + op.outputs)
         cells = [f"`{op.name}({arguments})` → `{outputs}`", meaning, params]
         rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n")
@@ -205,6 +222,7 @@ def main() -> None:
         "abi/tenon/ops.h": argument_enums(ops),
         "core/include/tenon/tenon.h": "".join(op.prototype("TENON_API ", ";") for op in ops),
         "core/ops/generated.c": typed_functions(ops),
+        "core/ops/generated.h": c_list("enum { ", [f"TN_OP_{op.name}" for op in ops], " };"),
         "docs/operators.md": f"\n{reference(ops)}\n",
     }
     for name, part in parts.items():

@@ -158,7 +158,7 @@ Test(discovery, shorter_and_longer_structs_load_and_run) {
 
 Test(discovery, unknown_ops_and_dtypes_are_skipped_and_reported) {
   START("TENON_PLUGIN_PATH", plugin_folder("newer"));
-  CONTAINS(finding_of("_newer.so")->notes, "attention");
+  CONTAINS(finding_of("_newer.so")->notes, "teleport");
   CONTAINS(finding_of("_newer.so")->notes, "float4_e2m1fn");
   cr_assert_not_null(tenon_backend_kernel(tenon_op_at(runtime, 0), "newer", TENON_INT8));
 }

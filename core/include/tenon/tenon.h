@@ -106,8 +106,8 @@ TENON_API void tenon_config_set_interrupt(tenon_config *config, int (*interrupt)
 TENON_API tenon_status tenon_runtime_create(const tenon_config *config,
                                             tenon_runtime **out_runtime);
 TENON_API void tenon_runtime_release(tenon_runtime *runtime);
-/* Changes TENON_BACKEND, TENON_FALLBACK or TENON_DENY_KERNELS for all threads. NULL gives the
- * default. The other variables are read once, so they take a config. */
+/* Changes TENON_BACKEND, TENON_FALLBACK, TENON_DERIVE or TENON_DENY_KERNELS for all threads. NULL
+ * gives the default. The other variables are read once, so they take a config. */
 TENON_API tenon_status tenon_runtime_set(tenon_runtime *runtime, const char *name,
                                          const char *value);
 /* Waits for every stream of every open device, and reports the first failure. */
@@ -312,6 +312,19 @@ TENON_API const tenon_finding *tenon_backend_kernel(const tenon_op *op, const ch
 TENON_API const tenon_finding *tenon_device_kernel(const tenon_op *op, const tenon_device *device,
                                                    tenon_dtype dtype);
 
+/* Whether a call could be derived from the backend's or the device's kernels, as TENON_DERIVE and
+ * TENON_DENY_KERNELS stand. It may have a kernel of its own as well. */
+TENON_API int tenon_backend_derives(const tenon_op *op, const char *backend, tenon_dtype dtype);
+TENON_API int tenon_device_derives(const tenon_op *op, const tenon_device *device,
+                                   tenon_dtype dtype);
+/* Lists the twelve primitives from index 0, and gives NULL past the last. */
+TENON_API const char *tenon_primitive_at(size_t index);
+/* The primitive of which the op is a member, or NULL. */
+TENON_API const char *tenon_op_primitive(const tenon_op *op);
+/* Bit i is set if the backend can run the op only with more of primitive i, and a higher one if no
+ * primitive would do. 0 if it has a kernel, or all that the derivation needs. */
+TENON_API uint32_t tenon_backend_lacks(const tenon_op *op, const char *backend, tenon_dtype dtype);
+
 /* ---- The generic call ---- */
 
 typedef struct tenon_list {
@@ -394,7 +407,8 @@ TENON_API uint64_t tenon_fallback_total(tenon_runtime *runtime);
  * `tenon ops NAME` gives the rules of each. An output that points to NULL (or to a list whose items
  * are NULL) receives a new result; one that points to your own is written. `options` may be NULL.
  * A string is given as its position among its choices, such as TENON_PAD_REFLECT or TENON_NDHWC. To
- * work in place, point the output at the argument. */
+ * work in place, point the output at the argument. An optional tensor may be NULL, and an optional
+ * scalar all zeros. To pass a number in place of a tensor, use tenon_call. */
 
 // clang-format off
 /* `make generate` begins here. */
@@ -439,8 +453,251 @@ TENON_API tenon_status tenon_merge_selected_rows(tenon_runtime *runtime, tenon_s
 TENON_API tenon_status tenon_sgd_dense_param_sparse_grad(tenon_runtime *runtime,
     tenon_tensor *param, tenon_tensor *learning_rate, tenon_selected_rows *grad,
     tenon_tensor **param_out, const tenon_options *options);
+TENON_API tenon_status tenon_embedding_grad(tenon_runtime *runtime, tenon_tensor *ids,
+    tenon_tensor *weight, tenon_tensor *out_grad, int64_t padding_idx, tenon_tensor **weight_grad,
+    const tenon_options *options);
+TENON_API tenon_status tenon_arange(tenon_runtime *runtime, tenon_scalar start, tenon_scalar end,
+    tenon_scalar step, tenon_dtype dtype, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_attention(tenon_runtime *runtime, tenon_tensor *query,
+    tenon_tensor *key, tenon_tensor *value, tenon_tensor *mask, int64_t causal, tenon_scalar scale,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_attention_grad(tenon_runtime *runtime, tenon_tensor *query,
+    tenon_tensor *key, tenon_tensor *value, tenon_tensor *mask, tenon_tensor *out_grad,
+    int64_t causal, tenon_scalar scale, tenon_tensor **query_grad, tenon_tensor **key_grad,
+    tenon_tensor **value_grad, const tenon_options *options);
 TENON_API tenon_status tenon_add(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
     tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_subtract(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_multiply(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_divide(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_remainder(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_pow(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_maximum(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_minimum(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_bitwise_and(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_bitwise_or(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_bitwise_xor(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_bitwise_left_shift(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *y, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_bitwise_right_shift(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *y, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_equal(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_less_than(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_not_equal(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_less_equal(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_greater_than(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_greater_equal(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_logical_and(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_logical_or(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_logical_xor(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_floor_divide(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_where(tenon_runtime *runtime, tenon_tensor *condition, tenon_tensor *x,
+    tenon_tensor *y, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_clip(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *min,
+    tenon_tensor *max, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_lerp(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor *weight, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_conv2d(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *filter,
+    tenon_tensor *bias, tenon_ints strides, tenon_ints paddings, tenon_ints dilations,
+    int64_t groups, int32_t data_format, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_conv2d_input_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *filter, tenon_tensor *out_grad, tenon_ints strides, tenon_ints paddings,
+    tenon_ints dilations, int64_t groups, int32_t data_format, tenon_tensor **x_grad,
+    const tenon_options *options);
+TENON_API tenon_status tenon_conv2d_filter_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *filter, tenon_tensor *out_grad, tenon_ints strides, tenon_ints paddings,
+    tenon_ints dilations, int64_t groups, int32_t data_format, tenon_tensor **filter_grad,
+    const tenon_options *options);
+TENON_API tenon_status tenon_cast(tenon_runtime *runtime, tenon_tensor *x, tenon_dtype dtype,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_reshape(tenon_runtime *runtime, tenon_tensor *x, tenon_ints shape,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_transpose(tenon_runtime *runtime, tenon_tensor *x, tenon_ints perm,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_concat(tenon_runtime *runtime, tenon_list x, int64_t axis,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_take_along_axis(tenon_runtime *runtime, tenon_tensor *arr,
+    tenon_tensor *indices, int64_t axis, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_put_along_axis(tenon_runtime *runtime, tenon_tensor *arr,
+    tenon_tensor *indices, tenon_tensor *values, int64_t axis, int32_t reduce, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_index_select(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *index, int64_t axis, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_nonzero(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_matmul(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    int64_t transpose_x, int64_t transpose_y, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_linear(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *weight,
+    tenon_tensor *bias, int64_t transpose_weight, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_layer_norm(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *scale, tenon_tensor *bias, tenon_scalar epsilon, int64_t begin_norm_axis,
+    tenon_tensor **out, tenon_tensor **mean, tenon_tensor **variance, const tenon_options *options);
+TENON_API tenon_status tenon_layer_norm_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *scale, tenon_tensor *mean, tenon_tensor *variance, tenon_tensor *out_grad,
+    tenon_scalar epsilon, int64_t begin_norm_axis, tenon_tensor **x_grad, tenon_tensor **scale_grad,
+    tenon_tensor **bias_grad, const tenon_options *options);
+TENON_API tenon_status tenon_rms_norm(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *scale,
+    tenon_scalar epsilon, tenon_tensor **out, tenon_tensor **inverse_rms,
+    const tenon_options *options);
+TENON_API tenon_status tenon_rms_norm_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *scale, tenon_tensor *inverse_rms, tenon_tensor *out_grad, tenon_tensor **x_grad,
+    tenon_tensor **scale_grad, const tenon_options *options);
+TENON_API tenon_status tenon_batch_norm(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *mean,
+    tenon_tensor *variance, tenon_tensor *scale, tenon_tensor *bias, tenon_scalar epsilon,
+    int32_t data_format, tenon_tensor **out, tenon_tensor **saved_mean,
+    tenon_tensor **saved_variance, const tenon_options *options);
+TENON_API tenon_status tenon_batch_norm_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *mean, tenon_tensor *variance, tenon_tensor *scale, tenon_tensor *out_grad,
+    int64_t is_test, tenon_scalar epsilon, int32_t data_format, tenon_tensor **x_grad,
+    tenon_tensor **scale_grad, tenon_tensor **bias_grad, const tenon_options *options);
+TENON_API tenon_status tenon_adamw(tenon_runtime *runtime, tenon_tensor *param, tenon_tensor *grad,
+    tenon_tensor *moment1, tenon_tensor *moment2, tenon_scalar learning_rate, int64_t step,
+    tenon_scalar beta1, tenon_scalar beta2, tenon_scalar epsilon, tenon_scalar weight_decay,
+    tenon_tensor **param_out, tenon_tensor **moment1_out, tenon_tensor **moment2_out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_pool2d(tenon_runtime *runtime, tenon_tensor *x, tenon_ints kernel_size,
+    tenon_ints strides, tenon_ints paddings, int32_t pooling_type, int64_t ceil_mode,
+    int64_t exclusive, int32_t data_format, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_pool2d_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *out_grad, tenon_ints kernel_size, tenon_ints strides, tenon_ints paddings,
+    int32_t pooling_type, int64_t ceil_mode, int64_t exclusive, int32_t data_format,
+    tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_random_bits(tenon_runtime *runtime, tenon_ints shape, int64_t seed,
+    int64_t offset, tenon_dtype dtype, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_uniform(tenon_runtime *runtime, tenon_ints shape, int64_t seed,
+    int64_t offset, tenon_scalar min, tenon_scalar max, tenon_dtype dtype, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_randint(tenon_runtime *runtime, tenon_ints shape, int64_t seed,
+    int64_t offset, int64_t low, int64_t high, tenon_dtype dtype, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_gaussian(tenon_runtime *runtime, tenon_ints shape, int64_t seed,
+    int64_t offset, tenon_scalar mean, tenon_scalar std, tenon_dtype dtype, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_dropout(tenon_runtime *runtime, tenon_tensor *x, int64_t seed,
+    int64_t offset, tenon_scalar p, tenon_tensor **out, tenon_tensor **mask,
+    const tenon_options *options);
+TENON_API tenon_status tenon_dropout_grad(tenon_runtime *runtime, tenon_tensor *mask,
+    tenon_tensor *out_grad, tenon_scalar p, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_sum(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_prod(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_max(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_min(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_mean(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_argmax(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_argmin(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_cumsum(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_softmax(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_log_softmax(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_softmax_grad(tenon_runtime *runtime, tenon_tensor *out,
+    tenon_tensor *out_grad, int64_t axis, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_log_softmax_grad(tenon_runtime *runtime, tenon_tensor *out,
+    tenon_tensor *out_grad, int64_t axis, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_cross_entropy(tenon_runtime *runtime, tenon_tensor *logits,
+    tenon_tensor *label, int64_t ignore_index, tenon_tensor **loss, const tenon_options *options);
+TENON_API tenon_status tenon_cross_entropy_grad(tenon_runtime *runtime, tenon_tensor *logits,
+    tenon_tensor *label, tenon_tensor *loss_grad, int64_t ignore_index, tenon_tensor **logits_grad,
+    const tenon_options *options);
+TENON_API tenon_status tenon_argsort(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
+    int64_t descending, tenon_tensor **out, tenon_tensor **indices, const tenon_options *options);
+TENON_API tenon_status tenon_topk(tenon_runtime *runtime, tenon_tensor *x, int64_t k, int64_t axis,
+    int64_t largest, tenon_tensor **out, tenon_tensor **indices, const tenon_options *options);
+TENON_API tenon_status tenon_negative(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_abs(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_floor(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_sqrt(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_exp(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_expm1(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_log(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_log1p(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_sin(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_cos(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_tanh(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_erf(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_bitwise_not(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_logical_not(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_ceil(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_trunc(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_round(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_sign(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_reciprocal(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_rsqrt(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_relu(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_sigmoid(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_silu(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_softplus(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_isnan(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor **out,
+    const tenon_options *options);
+TENON_API tenon_status tenon_gelu(tenon_runtime *runtime, tenon_tensor *x, int64_t approximate,
+    tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_leaky_relu(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_scalar negative_slope, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_scale(tenon_runtime *runtime, tenon_tensor *x, tenon_scalar scale,
+    tenon_scalar bias, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_relu_grad(tenon_runtime *runtime, tenon_tensor *out,
+    tenon_tensor *out_grad, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_sigmoid_grad(tenon_runtime *runtime, tenon_tensor *out,
+    tenon_tensor *out_grad, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_tanh_grad(tenon_runtime *runtime, tenon_tensor *out,
+    tenon_tensor *out_grad, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_silu_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *out_grad, tenon_tensor **x_grad, const tenon_options *options);
+TENON_API tenon_status tenon_gelu_grad(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_tensor *out_grad, int64_t approximate, tenon_tensor **x_grad,
+    const tenon_options *options);
 /* `make generate` ends here. */
 // clang-format on
 

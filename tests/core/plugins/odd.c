@@ -135,7 +135,7 @@ static tenon_status load(tenon_context *ctx) {
     tenon_add_kernel(ctx, "flatten", "int8,float32", flatten);
   }
   if (is("newer")) {
-    tenon_add_kernel(ctx, "attention", "float32", flatten);
+    tenon_add_kernel(ctx, "teleport", "float32", flatten);
     tenon_add_kernel(ctx, "flatten", "int8,float4_e2m1fn", flatten);
   }
   return TENON_OK;
