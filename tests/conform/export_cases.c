@@ -8,7 +8,7 @@
 
 static bool is_small(const kit_case *test) {
   kit_call call;
-  if (test->bad || test->refused || test->tiles || test->count > 100 ||
+  if (test->bad || test->refused || test->tiles || test->flight || test->count > 100 ||
       kit_span(test->shape, 0, test->rank) > 1500 || test->width > 100) {
     return false;
   }

@@ -30,13 +30,13 @@ check-conformance-cases: $(TEST_DIR)/conformance
 	$(TEST_ENV) $<
 
 # Few enough cases to run under the sanitizers. An impossible allocation must give NULL there too.
-KIT_BRIEF = $(TEST_ENV) TENON_NUM_THREADS=3 $(TENON) conform --timeout 120 --check all \
+KIT_BRIEF = $(TEST_ENV) TENON_NUM_THREADS=3 $(TENON) conform --quick --timeout 120 --check all \
   --save $(BUILD)/conform-failures
 check-conformance-brief: export ASAN_OPTIONS := $(ASAN_OPTIONS):allocator_may_return_null=1
 check-conformance-brief: export TSAN_OPTIONS := $(TSAN_OPTIONS):allocator_may_return_null=1
 check-conformance-brief: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_xpu_stub.so
 	$(KIT_BRIEF) cpu --dtype float16 --op stack,cummax,cummax_grad,merge_selected_rows
-	$(KIT_BRIEF) xpu_stub --dtype int16 --op stack_grad,full
+	XPU_STUB_BATCH=1 $(KIT_BRIEF) xpu_stub --dtype int16 --op stack_grad,full
 
 check-conformance: all $(PLANTED) $(VENV_READY)
 	$(KIT_PYTEST) $(addprefix $(KIT_TESTS)/test_,faults.py command.py reports.py)

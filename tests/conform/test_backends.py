@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from kit import BUILD, conform
 
+TABLE = Path(__file__).parents[2] / "tools/conform/profiles.tsv"
+PROFILES = [line.split("\t") for line in TABLE.read_text().splitlines()]
+
 
 def assert_passes(report):
     assert report["passed"], report["text"]
@@ -17,14 +20,26 @@ def assert_passes(report):
 def test_a_bundled_backend_passes(tmp_path, backend, profile):
     if not (BUILD / f"lib/tenon/plugins/libtenon_{backend}.so").exists():
         pytest.skip(f"{backend} was left out of the build")
-    assert_passes(conform(tmp_path, backend, "--require", profile, "--timeout", 120))
+    report = conform(tmp_path, backend, "--require", profile, "--timeout", 120, "--strict")
+    assert_passes(report)
+    for name, op, rule, dtypes in PROFILES:
+        if name == backend and rule == "exactly":
+            has = {kernel["dtype"] for kernel in report["kernels"] if kernel["op"] == op}
+            assert has == set(dtypes.split(",")), op
+
+
+def test_a_driver_that_batches_passes(tmp_path):
+    options = ["--check", "all", "--op", "stack", "--dtype", "int8"]
+    assert_passes(conform(tmp_path, "xpu_stub", *options, env={"XPU_STUB_BATCH": "1"}))
 
 
 @pytest.mark.parametrize("threads", ["1", "2", "7"])
 @pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
 def test_the_cpu_passes_on_each_path_and_thread_count(tmp_path, isa, threads):
     env = {"TENON_CPU_ISA": isa, "TENON_NUM_THREADS": threads}
-    report = conform(tmp_path, "cpu", "--require", "cpu", env=env)
+    # Each path runs whole with two threads, and the other counts take a sample.
+    sample = [] if threads == "2" else ["--quick"]
+    report = conform(tmp_path, "cpu", "--require", "cpu", *sample, env=env)
     if not report["kernels"] and "TENON_CPU_ISA" in report["failures"][0]["message"]:
         assert isa != "baseline"
         pytest.skip(f"this machine lacks {isa}")

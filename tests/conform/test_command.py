@@ -82,7 +82,7 @@ def test_a_run_that_tests_nothing_fails(tmp_path, arguments):
 )
 def test_each_kernel_gets_the_status_that_it_earned(tmp_path, quirk, expected):
     dtypes = "uint8,int16,int32,float32,float64,float8_e5m2"
-    report = conform(tmp_path, planted(quirk), "--dtype", dtypes)
+    report = conform(tmp_path, planted(quirk), "--dtype", dtypes, *(["--quick"] * quirk.endswith("add")))
     assert {kernel["name"]: kernel["status"] for kernel in report["kernels"]} == expected
     assert report["passed"] == (quirk != "wrong-guest")
 
@@ -98,6 +98,46 @@ def test_a_plugin_with_no_driver_skips_the_checks_of_one(tmp_path):
 def test_what_is_only_unwise_gets_a_warning(tmp_path, quirk, text):
     report = conform(tmp_path, planted(quirk), *KERNELS)
     assert report["passed"] and text in report["warnings"][0]
+
+
+@pytest.mark.parametrize(("quirk", "kind"), [("chatty", "message"), ("misspelt-op", "warning")])
+def test_strict_fails_on_warnings_and_on_what_is_printed(tmp_path, quirk, kind):
+    report = conform(tmp_path, planted(quirk), *KERNELS, "--quick", "--strict")
+    assert report["failures"][0]["kind"] == kind
+    assert kind in kinds(replay(tmp_path, report["failures"][0]["replay"]))
+    assert conform(tmp_path, planted("plain"), *KERNELS, "--quick", "--strict")["passed"]
+
+
+def test_growth_that_stops_is_no_leak(tmp_path):
+    assert conform(tmp_path, planted("warms-up"), "--check", "restart")["passed"]
+
+
+@pytest.mark.parametrize(
+    ("allowed", "passes"), [("kernels=64", True), ("kernels=32", False), ("restart=64", False)]
+)
+def test_an_allowed_leak_hides_no_larger_one_and_no_other(tmp_path, allowed, passes):
+    case = ["--case", "flatten_grad float32 shape=3 soak=1"]
+    report = conform(tmp_path, planted("kernel-leaks"), *case, "--allow-leak", allowed)
+    assert report["passed"] == passes
+
+
+def test_a_plugins_own_op_is_checked_against_its_cpu_kernel(tmp_path):
+    unlisted = conform(tmp_path, planted("own-op-on-cpu"), "--op", "echo")
+    assert "--cases" in unlisted["warnings"][0]
+    (tmp_path / "cases").write_text("echo float32 shape=3,40 data=noise\n")
+    options = ["--op", "echo", "--cases", "cases"]
+    assert conform(tmp_path, planted("own-op-on-cpu"), *options)["passed"]
+    failure = conform(tmp_path, planted("own-op-is-wrong"), *options)["failures"][0]
+    assert failure["case"].startswith("echo float32 shape=7 ")
+    assert kinds(replay(tmp_path, failure["replay"])) == {"wrong-value"}
+    (tmp_path / "cases").write_text("echo float32 shape=3,40 data=noise cpu.ulps=1\n")
+    assert conform(tmp_path, planted("own-op-is-wrong"), *options)["passed"]
+
+
+@pytest.mark.parametrize(("fault", "passes"), [("lose:40", True), ("malloc:999", False)])
+def test_a_lost_device_must_say_so(tmp_path, fault, passes):
+    report = conform(tmp_path, "xpu_stub", "--check", "lost", "--lose", f"XPU_STUB_FAULT={fault}")
+    assert kinds(report) == (set() if passes else {"lost"})
 
 
 def test_the_run_goes_on_after_a_hang(tmp_path):
@@ -163,6 +203,10 @@ def test_a_profile_fails_each_missing_kernel(tmp_path):
     [
         "\ufeff# ours\r\nflatten_grad uint8, FLOAT64\r\n",
         "backend\top\trule\tdtypes\nacme\tflatten_grad\texactly\tuint8,float64\n",
+        "Backend\tOp\tRule\tDtypes\racme\tflatten_grad\texactly\tuint8,float64\r",
+        '"Dtypes","Note","Op"\r\n,,\r\n"uint8, float64","says ""soon"", too","flatten_grad"\r\n',
+        "op;backend;dtypes\nstack;other;int8\nflatten_grad;planted;uint8,float64\n",
+        '"flatten_grad","uint8,\u00a0float64"\n',
         "other\tstack\tat-least\tint8\nplanted\tflatten_grad\tat-least\tuint8,float64\n",
     ],
 )
@@ -179,8 +223,16 @@ def expect(folder, text, *arguments):
     return conform(folder, *arguments, "--expect", "known")
 
 
-def test_known_failures_are_reported_apart(tmp_path):
-    text = "\ufeff# known\r\nflatten_grad/*/ranks   nine is too many\r\n"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff# known\r\nflatten_grad/*/ranks   nine is too many\r\n",
+        "# known\rflatten_grad/*/ranks\u00a0nine is too many\r",
+        'Pattern,Reason\n,\n"flatten_grad/*/ranks","nine is too many"\n',
+        "reason;pattern\nnine is too many;flatten_grad/*/ranks\n",
+    ],
+)
+def test_known_failures_are_reported_apart(tmp_path, text):
     report = expect(tmp_path, text, planted("wrong-at-rank-nine"), *KERNELS)
     assert report["passed"] and report["kernels"][0]["status"] == "expected"
     assert {failure["expected"] for failure in report["expected_failures"]} == {"nine is too many"}
@@ -229,15 +281,21 @@ def test_expecting_everything_to_fail_is_no_coverage(tmp_path):
         (["--case", "cummax int8 shape=1 x.layout=red"], "one of dense,"),
         (["--case", "full int8 shape=4294967296,4294967296"], "2^40"),
         (["--case", "cummax int8 shape=3 axis=2"], "do not fit"),
+        (["--expect", "wide"], "UTF-16"),
+        (["--cases", "bad"], "line 2"),
+        (["--allow-leak", "144"], "restart=N"),
+        (["--lose", "now"], "NAME=VALUE"),
+        (["--quick", "--thorough"], "exclude"),
         (["cpu", "opencl"], "one plugin"),
         (["cpu:x"], "'x'"),
     ],
 )
 def test_wrong_usage_gets_a_message_and_leaves_no_report(tmp_path, arguments, text):
     (tmp_path / "bad").write_text("\nflatten\n")
+    (tmp_path / "wide").write_text("flatten soon\n", encoding="utf-16")
     done = run(tmp_path, "--json", "report.json", *arguments)
     assert (done.returncode, done.stdout) == (2, "") and text in done.stderr
-    assert os.listdir(tmp_path) == ["bad"]
+    assert sorted(os.listdir(tmp_path)) == ["bad", "wide"]
 
 
 @pytest.mark.parametrize("arguments", [["absent.so"], ["./"], ["--html", "no/such/page.html"]])
@@ -246,13 +304,25 @@ def test_a_bad_path_fails_before_anything_runs(tmp_path, arguments):
     assert (done.returncode, done.stdout) == (1, "") and arguments[-1] in done.stderr
 
 
-def test_progress_shows_only_on_a_terminal(tmp_path):
+def test_a_log_gets_progress_and_failures_as_they_happen(tmp_path):
+    command = [TENON, "conform", planted("kernel-hangs"), *KERNELS, "--timeout", "1"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as kit:
+        lines = []
+        while kit.stderr and not any(line.startswith("failed") for line in lines):
+            lines.append(kit.stderr.readline())
+            assert lines[-1]
+        assert kit.poll() is None
+        kit.kill()
+    assert "checking flatten_grad/float32/ranks/0\n" in lines
+    assert lines[-1].startswith("failed flatten_grad/float32/widths/22 (hang)")
+
+
+def test_a_terminal_gets_one_line_of_progress():
     arguments = ["custom_device", "--dtype", "int8"]
-    assert run(tmp_path, *arguments).stderr == ""
     ours, theirs = pty.openpty()
     subprocess.run(
         [TENON, "conform", *arguments], stdout=subprocess.DEVNULL, stderr=theirs, check=True
     )
-    assert b"checking " in os.read(ours, 4096)
+    assert b"\r\033[Kchecking " in os.read(ours, 4096)
     os.close(ours)
     os.close(theirs)

@@ -18,7 +18,8 @@ UNFILTERED = "KIT_UNFILTERED" in os.environ
 def test_a_planted_fault_fails_for_its_own_reason(tmp_path, fault, place, dtype, kind, pattern):
     is_kernel = dtype != "-"
     options = [] if UNFILTERED else ["--op" if is_kernel else "--check", place]
-    report = conform(tmp_path, planted(fault), *options, *(["--timeout", 2] * (kind == "hang")))
+    waits_in_vain = kind == "hang" or fault == "flush-takes-64"
+    report = conform(tmp_path, planted(fault), *options, *(["--timeout", 2] * waits_in_vain))
 
     assert not report["passed"]
     name = f"{place}/{dtype}/" if is_kernel else f"contract/{place}"
@@ -36,7 +37,7 @@ def test_the_same_plugin_with_no_fault_passes(tmp_path):
     report = conform(tmp_path, planted("sound"))
     assert report["passed"], report["text"]
     others = {name for name, status in statuses(report).items() if status != "passed"}
-    assert others == {"contract/strided-copies"}
+    assert others == {f"contract/{name}" for name in ("strided-copies", "lost", "unified", "adoption")}
     assert {kernel["op"] for kernel in report["kernels"]} == {
         row[1] for row in FAULTS if row[2] != "-"
     }

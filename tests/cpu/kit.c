@@ -84,7 +84,7 @@ static void check(tally *so_far, const tenon_op *op, kit_case test) {
 static bool is_small_and_valid(const kit_case *test) {
   const double elements = (double)kit_span(test->shape, 0, test->rank) *
                           (double)kit_max(kit_max(test->count, test->width), 1);
-  return !test->bad && !test->refused && !test->tiles && elements <= SMALL;
+  return !test->bad && !test->refused && !test->tiles && !test->flight && elements <= SMALL;
 }
 
 void check_sample(tally *so_far, int every) {

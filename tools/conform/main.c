@@ -53,6 +53,7 @@ static int conform(kit_runner *runner) {
   kit_options *options = &runner->options;
   problem why;
   if ((options->expect && !kit_known_read(&runner->known, options->expect, &why)) ||
+      (options->cases && !kit_listed_read(&runner->listed, options->cases, &why)) ||
       (options->require && !kit_profile_read(&runner->profile, options->require, NULL, &why))) {
     return complain(&why, 2);
   }
@@ -98,5 +99,6 @@ int conform_main(int argc, char **argv) {
   kit_results_release(runner.results);
   kit_known_release(&runner.known);
   free(runner.profile.kernels);
+  free(runner.listed.items);
   return code;
 }

@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <tenon/ext_fault.h>
+#include <time.h>
 
 #include "planted.h"
 
@@ -8,12 +9,15 @@
 
 typedef struct device {
   _Atomic uint64_t used;
+  _Atomic int events, blocks; /* that were ever made */
+  _Atomic int copies;
   pthread_t opener;
 } device;
 
 typedef struct event {
   int users;
   bool done;
+  int64_t nanoseconds;
 } event;
 
 typedef struct work {
@@ -22,11 +26,15 @@ typedef struct work {
   const void *from;
   uint64_t bytes;
   event *signals, *awaits;
+  void (*run)(void *);
+  void *parameters;
+  bool held; /* until a flush */
 } work;
 
 typedef struct stream {
   pthread_t thread;
-  work *first, *last;
+  work *first, *last, *held;
+  uint64_t failed_work;
   tenon_status failure;
   bool stopping;
 } stream;
@@ -37,6 +45,18 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 static _Atomic bool any_is_open;
 static _Alignas(16) char common_memory[5000];
+
+static int64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static bool batches(const tenon_context *ctx) {
+  return planted("batches-for-any-host") ||
+         ((planted("sound") || strncmp(planted_variant, "flush-", 6) == 0) &&
+          ctx->host->abi_minor > 0);
+}
 
 static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
   (void)ctx;
@@ -71,7 +91,9 @@ static tenon_status open_device(tenon_context *ctx) {
 
 static void close_device(tenon_context *ctx) {
   any_is_open = false;
-  free(planted("state-leaks") ? NULL : ctx->device_state);
+  static _Atomic int closed;
+  const bool loses = planted("state-leaks") || (planted("warms-up") && ++closed < 200);
+  free(loses ? NULL : ctx->device_state);
 }
 
 static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_handle) {
@@ -85,7 +107,8 @@ static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_hand
   /* The slack keeps a planted overrun from becoming a crash. */
   *out_handle = bytes <= CAPACITY - state->used ? malloc(bytes + 16) : NULL;
   if (!*out_handle) {
-    return tenon_fail(ctx, TENON_OUT_OF_MEMORY, "the device is full");
+    const bool errs = planted("full-is-an-error") && bytes < CAPACITY;
+    return tenon_fail(ctx, errs ? TENON_DEVICE_ERROR : TENON_OUT_OF_MEMORY, "the device is full");
   }
   state->used += bytes;
   return TENON_OK;
@@ -110,17 +133,23 @@ static void *serve(void *argument) {
   pthread_mutex_lock(&lock);
   while (!queue->stopping) {
     work *next = queue->first;
-    if (!next || (next->awaits && !next->awaits->done)) {
+    if (!next || next->held || (next->awaits && !next->awaits->done)) {
       pthread_cond_wait(&changed, &lock);
       continue;
     }
-    if (next->bytes) {
+    if (next->bytes || next->run) {
       pthread_mutex_unlock(&lock);
-      memcpy(next->to, next->from, next->bytes);
+      if (next->run) {
+        next->run(next->parameters);
+      } else {
+        memcpy(next->to, next->from, next->bytes);
+      }
       pthread_mutex_lock(&lock);
     }
     if (next->signals) {
       next->signals->done = true;
+      next->signals->nanoseconds =
+          planted("timed-when-recorded") ? next->signals->nanoseconds : now();
     }
     release(next->signals ? next->signals : next->awaits);
     queue->first = next->next;
@@ -131,7 +160,7 @@ static void *serve(void *argument) {
   return NULL;
 }
 
-static tenon_status submit(tenon_context *ctx, work wanted) {
+static tenon_status submit_with(tenon_context *ctx, work wanted, size_t kept) {
   const device *state = ctx->device_state;
   if (planted("bound-to-one-thread") && !pthread_equal(state->opener, pthread_self())) {
     return tenon_fail(ctx, TENON_DEVICE_ERROR, "the device belongs to another thread");
@@ -146,19 +175,49 @@ static tenon_status submit(tenon_context *ctx, work wanted) {
     }
     return TENON_OK;
   }
-  work *item = malloc(sizeof *item);
+  work *item = malloc(sizeof *item + kept);
   if (!item) {
     return TENON_OUT_OF_MEMORY;
   }
   *item = wanted;
+  item->parameters = kept ? memcpy(item + 1, wanted.parameters, kept) : wanted.parameters;
+  item->held = batches(ctx);
   pthread_mutex_lock(&lock);
   if (item->awaits) {
     item->awaits->users++;
   }
   *(queue->first ? &queue->last->next : &queue->first) = item;
   queue->last = item;
+  queue->held = queue->held || !item->held ? queue->held : item;
   pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
+  return TENON_OK;
+}
+
+static tenon_status submit(tenon_context *ctx, work wanted) { return submit_with(ctx, wanted, 0); }
+
+tenon_status planted_launch(tenon_context *ctx, void (*run)(void *), void *parameters,
+                            size_t bytes) {
+  return submit_with(ctx, (work){.run = run, .parameters = parameters}, bytes);
+}
+
+static void let_go(stream *queue, int64_t most) {
+  pthread_mutex_lock(&lock);
+  for (; queue && queue->held && most--; queue->held = queue->held->next) {
+    queue->held->held = false;
+  }
+  pthread_cond_broadcast(&changed);
+  pthread_mutex_unlock(&lock);
+}
+
+static tenon_status flush(tenon_context *ctx) {
+  let_go(ctx->stream, planted("flush-takes-64") ? 64 : INT64_MAX);
+  if (planted("flush-waits")) {
+    planted_drain(ctx);
+  }
+  if (planted("flush-clears-failure")) {
+    ((stream *)ctx->stream)->failure = TENON_OK;
+  }
   return TENON_OK;
 }
 
@@ -171,6 +230,10 @@ static tenon_status copy_in(tenon_context *ctx, tenon_memory to, const void *fro
     memcpy(address_of(to), from, bytes);
     return TENON_OK;
   }
+  static char ring[1024][4];
+  if (planted("staging-ring-wraps") && bytes == sizeof ring[0]) {
+    from = memcpy(ring[((device *)ctx->device_state)->copies++ % 1024], from, bytes);
+  }
   return submit(ctx, (work){NULL, address_of(to), from, bytes});
 }
 
@@ -180,6 +243,10 @@ static tenon_status copy_out(tenon_context *ctx, void *to, tenon_memory from, ui
 }
 
 static tenon_status copy(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes) {
+  if (planted("copy-engine-runs-ahead") && bytes > 4200 && bytes < 60000) {
+    memcpy(address_of(to), address_of(from), bytes);
+    return TENON_OK;
+  }
   bytes -= planted("device-copy-falls-short") ? bytes % 4 : 0;
   return submit(ctx, (work){NULL, address_of(to), address_of(from), bytes});
 }
@@ -205,7 +272,8 @@ static void destroy_stream(tenon_context *ctx) {
 }
 
 void planted_drain(tenon_context *ctx) {
-  const stream *queue = ctx->stream;
+  stream *queue = ctx->stream;
+  let_go(queue, INT64_MAX);
   pthread_mutex_lock(&lock);
   while (queue && queue->first) {
     pthread_cond_wait(&changed, &lock);
@@ -214,24 +282,48 @@ void planted_drain(tenon_context *ctx) {
 }
 
 tenon_status planted_fail_later(tenon_context *ctx, tenon_status status) {
-  ((stream *)ctx->stream)->failure = planted("error-swallowed") ? TENON_OK : status;
+  stream *queue = ctx->stream;
+  queue->failure =
+      planted("error-swallowed") || planted("error-swallowed-with-supports") ? TENON_OK : status;
+  if (!queue->failed_work || planted("names-the-last-failure")) {
+    queue->failed_work =
+        planted("work-cut-to-16-bits") ? (uint16_t)tenon_work(ctx) : tenon_work(ctx);
+  }
   return TENON_OK;
+}
+
+static uint64_t first_failure(tenon_context *ctx) {
+  stream *queue = ctx->stream;
+  const uint64_t number = queue->failed_work;
+  queue->failed_work = 0;
+  return number;
 }
 
 static tenon_status wait_stream(tenon_context *ctx) {
   stream *queue = ctx->stream;
-  planted_drain(ctx);
+  if (!queue->failure || !planted("failed-wait-returns-early")) {
+    planted_drain(ctx);
+  }
+  queue->failed_work = planted("wait-forgets-the-number") ? 0 : queue->failed_work;
   const tenon_status failure = queue->failure;
   queue->failure = planted("error-never-cleared") ? failure : TENON_OK;
   return failure ? tenon_fail(ctx, failure, "queued work failed") : TENON_OK;
 }
 
 static tenon_status record_event(tenon_context *ctx, void **out_event) {
+  if (planted("events-run-out") && ++((device *)ctx->device_state)->events > 8192) {
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "no event is left");
+  }
   event *mark = *out_event = malloc(sizeof *mark);
   if (!mark) {
     return TENON_OUT_OF_MEMORY;
   }
-  *mark = (event){2, planted("event-signalled-early")};
+  *mark = (event){2, planted("event-signalled-early"), now()};
+  pthread_mutex_lock(&lock);
+  const stream *queue = ctx->stream;
+  mark->done |=
+      planted("event-skips-waits") && queue->first && queue->first->awaits && queue->last->awaits;
+  pthread_mutex_unlock(&lock);
   return submit(ctx, (work){.signals = mark});
 }
 
@@ -249,6 +341,48 @@ static tenon_status wait_event(tenon_context *ctx, void *mark) {
   return TENON_OK;
 }
 
+static tenon_status query_event(tenon_context *ctx, void *mark, int64_t nanoseconds,
+                                int32_t *out_done) {
+  if (planted("query-blocks")) {
+    wait_event(ctx, mark);
+  }
+  pthread_mutex_lock(&lock);
+  *out_done = ((const event *)mark)->done || (planted("timeout-counts-as-done") && nanoseconds > 0);
+  pthread_mutex_unlock(&lock);
+  return TENON_OK;
+}
+
+static tenon_status time_events(tenon_context *ctx, void *from, void *to,
+                                int64_t *out_nanoseconds) {
+  (void)ctx;
+  *out_nanoseconds = (((const event *)to)->nanoseconds - ((const event *)from)->nanoseconds) /
+                     (planted("time-in-microseconds") ? 1000 : 1);
+  return TENON_OK;
+}
+
+static tenon_status allocate_host(tenon_context *ctx, uint64_t bytes, void **out_address) {
+  const bool is_spent =
+      planted("pinned-blocks-run-out") && ++((device *)ctx->device_state)->blocks > 2048;
+  char *block = bytes < CAPACITY && !is_spent ? malloc(bytes + 8) : NULL;
+  *out_address = block && planted("pinned-after-a-header") ? block + 8 : block;
+  return block ? TENON_OK : tenon_fail(ctx, TENON_OUT_OF_MEMORY, "no pinned memory is left");
+}
+
+static void deallocate_host(tenon_context *ctx, void *address, uint64_t bytes) {
+  (void)ctx, (void)bytes;
+  free((char *)address - (planted("pinned-after-a-header") ? 8 : 0));
+}
+
+static tenon_status copy_peer(tenon_context *ctx, tenon_memory to, void *from_device_state,
+                              tenon_memory from, uint64_t bytes) {
+  (void)from_device_state;
+  if (planted("peer-copy-jumps-queue")) {
+    memcpy(address_of(to), address_of(from), bytes);
+    return TENON_OK;
+  }
+  return copy(ctx, to, from, bytes);
+}
+
 static void destroy_event(tenon_context *ctx, void *mark) {
   (void)ctx;
   pthread_mutex_lock(&lock);
@@ -264,7 +398,10 @@ static tenon_status queue_failure(tenon_context *ctx) {
 static const void *get_extension(tenon_context *ctx, const char *name) {
   static const tenon_fault_extension fault = {sizeof fault, 0, queue_failure};
   (void)ctx;
-  return strcmp(name, TENON_FAULT_EXTENSION) == 0 && !planted("error-swallowed") ? &fault : NULL;
+  return strcmp(name, TENON_FAULT_EXTENSION) == 0 && !planted("error-swallowed") &&
+                 !planted("error-swallowed-with-supports")
+             ? &fault
+             : NULL;
 }
 
 tenon_driver planted_driver = {.struct_size = sizeof planted_driver,
@@ -284,4 +421,11 @@ tenon_driver planted_driver = {.struct_size = sizeof planted_driver,
                                .record_event = record_event,
                                .queue_event_wait = queue_event_wait,
                                .wait_event = wait_event,
-                               .destroy_event = destroy_event};
+                               .destroy_event = destroy_event,
+                               .flush = flush,
+                               .first_failure = first_failure,
+                               .query_event = query_event,
+                               .time_events = time_events,
+                               .allocate_host = allocate_host,
+                               .deallocate_host = deallocate_host,
+                               .copy_peer = copy_peer};

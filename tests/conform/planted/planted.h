@@ -17,6 +17,9 @@ static inline bool planted(const char *variant) { return strcmp(planted_variant,
 extern tenon_driver planted_driver;
 /* Waits for the stream, so that a kernel can do its work on the calling thread. */
 void planted_drain(tenon_context *ctx);
+/* Queues a function. Its parameters are copied, unless `bytes` is 0. */
+tenon_status planted_launch(tenon_context *ctx, void (*run)(void *), void *parameters,
+                            size_t bytes);
 /* Leaves the failure for the next wait. */
 tenon_status planted_fail_later(tenon_context *ctx, tenon_status status);
 

@@ -29,6 +29,10 @@ __attribute__((constructor)) static void start_up(void) {
   if (planted("shares-a-buffer")) {
     planted_driver.struct_size = offsetof(tenon_driver, create_stream);
   }
+  /* Its check takes seconds. */
+  if (!planted("sound") && strncmp(planted_variant, "time", 4) != 0) {
+    planted_driver.time_events = NULL;
+  }
   if (planted("half-the-event-slots")) {
     planted_driver.wait_event = NULL;
   }
@@ -41,6 +45,26 @@ static tenon_status supports(tenon_context *ctx, const tenon_arg *in) {
                  (planted("declines-some") && rank > 4)
              ? tenon_fail(ctx, TENON_UNSUPPORTED, "rank %d is not to its taste", rank)
              : TENON_OK;
+}
+
+static tenon_status supports_any(tenon_context *ctx, const tenon_arg *in) {
+  (void)in;
+  const bool has_shapes =
+      planted("reads-shapes-of-any-host") || TENON_HAS(tenon_context, ctx, output_shapes);
+  return has_shapes && ctx->output_shapes[0]->rank < 1
+             ? tenon_fail(ctx, TENON_UNSUPPORTED, "the output has no axis")
+             : TENON_OK;
+}
+
+static tenon_status echo(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  const tenon_view *from = in->as.tensor;
+  const bool errs = planted("own-op-is-wrong") && !ctx->user_data && from->count > 6;
+  if (!ctx->user_data) {
+    planted_drain(ctx);
+  }
+  memcpy(planted_data(out->as.tensor), planted_data(from), tenon_view_bytes(from));
+  *planted_data(out->as.tensor) ^= (char)errs;
+  return TENON_OK;
 }
 
 static tenon_status same_shape(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
@@ -58,14 +82,19 @@ static void add_own_op(tenon_context *ctx) {
                                       arguments,     outputs, 1,      1};
   ctx->host->define_op(ctx,
                        &(tenon_op_definition){sizeof(tenon_op_definition), 0, &schema, same_shape});
-  tenon_add_kernel(ctx, "echo", "float32", planted_flatten);
+  tenon_add_kernel(ctx, "echo", "float32", echo);
+  if (planted("own-op-on-cpu") || planted("own-op-is-wrong")) {
+    static char on_cpu;
+    ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "echo", "float32", echo,
+                                               .backend = "cpu", .user_data = &on_cpu});
+  }
 }
 
 static tenon_status load(tenon_context *ctx) {
   if (planted("crashes-in-load")) {
     raise(SIGSEGV);
   }
-  if (planted("own-op") || planted("only-own-op")) {
+  if (strstr(planted_variant, "own-op")) {
     add_own_op(ctx);
   }
   if (is_guest()) {
@@ -83,7 +112,10 @@ static tenon_status load(tenon_context *ctx) {
   for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++) {
     tenon_kernel kernel = {sizeof kernel, 0, kernels[i].op,
                            has_one ? planted_dtype : kernels[i].dtypes, kernels[i].run};
-    kernel.supports = i == 0 ? supports : NULL;
+    kernel.supports = i == 0 ? supports
+                      : kernel.run == planted_embedding && !planted("error-swallowed")
+                          ? supports_any
+                          : NULL;
     kernel.layout = planted("strided") || planted("strided-add") || planted("ignores-strides");
     if (kernel.run == planted_add && !planted("strided-add") && !planted("dense-add")) {
       kernel.layout = TENON_LAYOUT_VIEWS;

@@ -39,8 +39,10 @@ static void *element(const addition *job, operand *of, int64_t index) {
 static void add(void *parameters) {
   addition *job = parameters;
   const bool copies_first = planted("copies-x-then-adds") && job->dtype == TENON_FLOAT32;
+  const bool through_float = planted("index-through-float");
   for (int64_t i = 0; i < job->count; i++) {
-    const void *x = element(job, &job->x, i), *y = element(job, &job->y, i);
+    const void *x = element(job, &job->x, through_float ? (int64_t)(float)i : i),
+               *y = element(job, &job->y, i);
     void *out = element(job, &job->out, i);
     x = copies_first ? memmove(out, x, sizeof(float)) : x;
     if (job->dtype == TENON_FLOAT32) {
@@ -49,6 +51,24 @@ static void add(void *parameters) {
       *(uint64_t *)out = *(const uint64_t *)x + *(const uint64_t *)y;
     }
   }
+}
+
+static tenon_status launch(tenon_context *ctx, addition *job) {
+  static addition ring[2048];
+  static _Atomic uint64_t launches;
+  const uint64_t number = launches++;
+  if (planted("descriptors-run-out") && number >= 4096) {
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "no descriptor is left");
+  }
+  if (planted("parameter-ring-wraps")) {
+    ring[number % 2048] = *job;
+    return planted_launch(ctx, add, &ring[number % 2048], 0);
+  }
+  if (planted("one-parameter-block")) {
+    ring[0] = *job;
+    return planted_launch(ctx, add, ring, 0);
+  }
+  return planted_launch(ctx, add, job, sizeof *job);
 }
 
 tenon_status planted_add(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
@@ -75,7 +95,8 @@ tenon_status planted_add(tenon_context *ctx, const tenon_arg *in, const tenon_ar
   if (planted("number-through-double") && !job.y.data) {
     job.y.number.as.int64 &= ~INT64_C(0x7ff);
   }
-  planted_drain(ctx);
-  add(&job);
-  return TENON_OK;
+  if (planted("grid-of-16-bits") && to->rank > 1 && to->shape[0] > 65535) {
+    job.count = to->count / to->shape[0] * 65535;
+  }
+  return launch(ctx, &job);
 }

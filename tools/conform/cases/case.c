@@ -61,6 +61,10 @@ const kit_field kit_fields[] = {
     NUMBER(threads, 0, KIT_MAX_THREADS),
     NUMBER(repeats, 0, 1 << 24),
     NUMBER(soak, 0, 1),
+    NUMBER(flight, 0, 1024),
+    NUMBER(streams, 0, KIT_MAX_THREADS),
+    NUMBER(launches, 0, 1 << 24),
+    NUMBER(against_cpu, 0, 1),
 };
 const int64_t kit_field_count = KIT_LENGTH(kit_fields);
 
@@ -166,8 +170,8 @@ kit_case_line kit_case_format(const kit_case *test) {
 }
 
 bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]) {
-  *list += strspn(*list, ", \t");
-  const size_t length = strcspn(*list, ", \t");
+  *list += strspn(*list, ",; \t\"");
+  const size_t length = strcspn(*list, ",; \t\"");
   snprintf(name, 2 * KIT_NAME_SIZE, "%.*s", (int)length, *list);
   *list += length;
   return length > 0;

@@ -128,11 +128,15 @@ typedef struct kit_case {
   int64_t in_place;
 
   /* How it runs. */
-  int64_t stream;  /* on a stream of its own */
-  int64_t device;  /* this many devices on from the chosen one */
-  int64_t threads; /* on this many host threads at once */
-  int64_t repeats; /* further runs */
-  int64_t soak;    /* also watch for memory that repeated calls lose */
+  int64_t stream;      /* on a stream of its own */
+  int64_t device;      /* this many devices on from the chosen one */
+  int64_t threads;     /* on this many host threads at once */
+  int64_t repeats;     /* further runs */
+  int64_t soak;        /* also watch for memory that repeated calls lose */
+  int64_t flight;      /* this many calls, the case and its siblings, are queued together */
+  int64_t streams;     /* that they take in turn */
+  int64_t launches;    /* further calls on the same tensors */
+  int64_t against_cpu; /* the op is a plugin's, and its cpu kernel is the reference */
 
   kit_setting settings[KIT_MAX_SETTINGS]; /* up to the first with no name; the rest is zero */
 } kit_case;

@@ -56,6 +56,7 @@ kit_usage kit_usage_now(void) {
   usage.threads = count_entries("/proc/self/task");
   usage.descriptors = count_entries("/proc/self/fd");
   usage.mapped_bytes = read_number("/proc/self/status", "VmData:") * 1024;
+  usage.resident_bytes = read_number("/proc/self/status", "VmRSS:") * 1024;
 #ifdef __GLIBC__
 #if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = mallinfo2();
@@ -70,6 +71,10 @@ kit_usage kit_usage_now(void) {
   return usage;
 }
 
+static int64_t allowed;
+
+void kit_allow_leak(int64_t bytes) { allowed = bytes; }
+
 static bool describe_growth(const kit_usage *before, const kit_usage *after, int64_t repeats,
                             char *text, size_t size) {
   const int64_t heap = (after->heap_bytes - before->heap_bytes) / repeats;
@@ -78,8 +83,8 @@ static bool describe_growth(const kit_usage *before, const kit_usage *after, int
     snprintf(text, size, "a thread");
   } else if (after->descriptors - before->descriptors >= repeats) {
     snprintf(text, size, "a file descriptor");
-  } else if (heap >= 16 || mapped >= 2048) {
-    snprintf(text, size, "about %" PRId64 " bytes", heap >= 16 ? heap : mapped);
+  } else if ((heap >= 16 && heap > allowed) || (mapped >= 2048 && mapped > allowed)) {
+    snprintf(text, size, "about %" PRId64 " bytes", heap >= 16 && heap > allowed ? heap : mapped);
   } else {
     return false;
   }

@@ -12,6 +12,7 @@ bool kit_memory_is_free(uint64_t bytes);
 typedef struct kit_usage {
   int64_t heap_bytes;   /* given out by malloc */
   int64_t mapped_bytes; /* mapped in any other way */
+  int64_t resident_bytes;
   int64_t threads;
   int64_t descriptors;
 } kit_usage;
@@ -22,6 +23,8 @@ kit_usage kit_usage_now(void);
  * pools stop growing and a leak does not, so only growth that lasts through ever longer stretches,
  * from `first` repeats up to `last`, counts. Gives NULL, or text that lasts until the next call. */
 const char *kit_find_leak(bool (*step)(void *state), void *state, int64_t first, int64_t last);
+/* Growth of up to so many bytes a repeat is then no leak. */
+void kit_allow_leak(int64_t bytes);
 
 /* The floating-point controls of this thread: rounding, flushing to zero, traps and precision. */
 uint64_t kit_float_mode(void);

@@ -22,6 +22,8 @@ typedef struct kit_plan {
   bool narrowest;   /* no registered dtype of the op is smaller */
   bool only_moves;  /* the op looks at no value, so any bits will do */
   int device_count; /* that the cases may use */
+  bool derived;     /* the core derives the op, so its kernels have met their limits elsewhere */
+  bool only_own;    /* leave out the families of ops/families.c */
 
   const struct kit_op *reference;
   kit_case *(*add)(struct kit_plan *plan, int64_t most); /* as kit_add_common was given */
@@ -56,6 +58,7 @@ extern const int64_t kit_widths[KIT_WIDTH_COUNT];
 
 /* Sizes in elements: enough to share among threads; past 2^20; past the caches; past 2^31. */
 int64_t kit_medium(const kit_plan *plan);
+#define KIT_LONG_AXIS (INT64_C(1) << 24)
 #define KIT_LARGE INT64_C(1100000)
 int64_t kit_bulk(const kit_plan *plan);
 #define KIT_HUGE ((INT64_C(1) << 31) + (1 << 20))

@@ -11,6 +11,11 @@ typedef struct kit_subject {
   bool one_device;
   bool thorough;
   kit_verdict *verdict;
+  bool quick;
+  const char *lose; /* NAME=VALUE, a setting under which the device gets lost; or "" */
+  double timeout;   /* in seconds, for a wait that the kit makes by polling; 0 for none */
+  bool loses;       /* the host gives that setting */
+  bool as_1_0;      /* the host acts as one of ABI 1.0 */
 } kit_subject;
 
 typedef struct kit_check {
@@ -36,6 +41,19 @@ void kit_check_strided_copies(const kit_subject *subject);
 void kit_check_stream_order(const kit_subject *subject);
 void kit_check_events(const kit_subject *subject);
 void kit_check_sticky_errors(const kit_subject *subject);
+void kit_check_programs(const kit_subject *subject);
+void kit_check_event_life(const kit_subject *subject);
+void kit_check_flush(const kit_subject *subject);
+void kit_check_query(const kit_subject *subject);
+void kit_check_times(const kit_subject *subject);
+void kit_check_first_failure(const kit_subject *subject);
+void kit_check_lost(const kit_subject *subject);
+void kit_check_pinned(const kit_subject *subject);
+void kit_check_unified(const kit_subject *subject);
+void kit_check_peers(const kit_subject *subject);
+void kit_check_adoption(const kit_subject *subject);
+void kit_check_older_host(const kit_subject *subject);
+void kit_check_wear(const kit_subject *subject);
 void kit_check_several_devices(const kit_subject *subject);
 void kit_check_threads(const kit_subject *subject);
 void kit_check_overlap(const kit_subject *subject);

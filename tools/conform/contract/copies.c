@@ -91,6 +91,12 @@ static bool try_far_offsets(kit_queue *queue) {
                        !kit_memory_is_free(marks[count - 1]))) {
     count--;
   }
+  /* Others may be using the device's memory. */
+  kit_frame frame;
+  while (count > 1 &&
+         kit_try_allocation(queue, marks[count - 1] + 64, &frame) == TENON_OUT_OF_MEMORY) {
+    count--;
+  }
   const uint8_t *data = kit_host_buffer(queue, 3 * 64);
   tenon_memory memory;
   bool right = data && kit_allocate(queue, marks[count - 1] + 64, &memory);
@@ -100,6 +106,12 @@ static bool try_far_offsets(kit_queue *queue) {
   for (int i = 0; right && i < count; i++) {
     right = kit_holds(queue, "copy", describe("copy_in", 64, marks[i]).text,
                       tenon_memory_at(memory, marks[i]), data + 64 * i, 64);
+  }
+  for (int i = 1; right && queue->driver->copy && i < count; i++) {
+    const tenon_memory far = tenon_memory_at(memory, marks[i]);
+    right = kit_copy(queue, tenon_memory_at(far, 32), far, 32) &&
+            kit_holds(queue, "copy", describe("copy", 32, marks[i]).text, tenon_memory_at(far, 32),
+                      data + 64 * i, 32);
   }
   return right;
 }
@@ -118,7 +130,7 @@ static bool check_copies(kit_queue *queue) {
     right = make_mirror(queue, &copy, size) && try_in_and_out(queue, &copy, 131, size - 300) &&
             try_in_and_out(queue, &copy, size - 100, 99);
   }
-  return right && (!queue->device->session->subject->thorough || try_far_offsets(queue));
+  return right && (queue->device->session->subject->quick || try_far_offsets(queue));
 }
 
 void kit_check_copies(const kit_subject *subject) { kit_with_queue(subject, check_copies); }
@@ -175,11 +187,13 @@ static int64_t byte_of(const tenon_view *view, int64_t index) {
   return (int64_t)view->memory.offset + element * (int64_t)tenon_dtype_size(view->dtype);
 }
 
-static bool try_strided(kit_queue *queue, tenon_dtype dtype, int32_t rank, int64_t longest) {
+static bool try_strided(kit_queue *queue, tenon_dtype dtype, int32_t rank, int64_t longest,
+                        int32_t long_axis) {
   int64_t shape[TENON_MAX_RANK], to_strides[TENON_MAX_RANK], from_strides[TENON_MAX_RANK];
   tenon_view to = {sizeof to, dtype, rank, .count = 1, .shape = shape};
   for (int32_t axis = 0; axis < rank; axis++) {
-    shape[axis] = kit_between(&queue->random, (longest + 1) / 2, longest);
+    shape[axis] =
+        axis == long_axis ? 65539 : kit_between(&queue->random, (longest + 1) / 2, longest);
     to.count *= shape[axis];
   }
   tenon_view from = to;
@@ -200,10 +214,8 @@ static bool try_strided(kit_queue *queue, tenon_dtype dtype, int32_t rank, int64
   snprintf(after, sizeof after, "copy_strided of %s elements of %zu bytes from strides %s to %s",
            kit_list_text(rank, shape).text, size, kit_list_text(rank, from_strides).text,
            kit_list_text(rank, to_strides).text);
-  kit_frame frame;
-  return kit_leave(&frame, "copy_strided",
-                   queue->driver->copy_strided(kit_enter(&frame, queue), &to, &from)) &&
-         matches(queue, &target, after) && matches(queue, &source, after);
+  return kit_copy_strided(queue, &to, &from) && matches(queue, &target, after) &&
+         matches(queue, &source, after);
 }
 
 static bool check_strided_copies(kit_queue *queue) {
@@ -217,7 +229,11 @@ static bool check_strided_copies(kit_queue *queue) {
   for (int i = 0; right && i < 205; i++) {
     const int32_t rank = i < 200 ? i / 20 : 2;
     kit_queue_free(queue);
-    right = try_strided(queue, dtypes[i % 5], rank, i < 200 ? longest[rank] : 700);
+    right = try_strided(queue, dtypes[i % 5], rank, i < 200 ? longest[rank] : 700, -1);
+  }
+  for (int i = 0; right && i < 9; i++) {
+    kit_queue_free(queue);
+    right = try_strided(queue, dtypes[i % 3], 3, 3, i / 3);
   }
   return right;
 }

@@ -26,6 +26,16 @@ static bool check_slots(const tenon_driver *driver, kit_verdict *verdict) {
   const int streams = !!driver->create_stream + !!driver->destroy_stream + !!driver->wait_stream;
   const int events = !!driver->record_event + !!driver->queue_event_wait + !!driver->wait_event +
                      !!driver->destroy_event;
+  if (!driver->allocate_host != !driver->deallocate_host) {
+    return KIT_FAIL(verdict, "descriptor",
+                    "the driver needs both allocate_host and deallocate_host, or neither");
+  }
+  if ((!streams && (driver->flush || driver->first_failure)) ||
+      (!events && (driver->query_event || driver->time_events))) {
+    return KIT_FAIL(
+        verdict, "descriptor",
+        "flush and first_failure need streams, and query_event and time_events need events");
+  }
   return (streams % 3 == 0 && events % 4 == 0 && (streams || !events)) ||
          KIT_FAIL(verdict, "descriptor",
                   "the driver has %d of the 3 slots for streams and %d of the 4 for events, but "

@@ -46,6 +46,9 @@ bool kit_read_descriptor(const kit_subject *subject, tenon_plugin *plugin, tenon
                     plugin->abi_major, TENON_ABI_MAJOR);
   }
   copy_sized(driver, sizeof *driver, plugin->driver);
+  if (subject->as_1_0) {
+    memset(&driver->flush, 0, sizeof *driver - offsetof(tenon_driver, flush));
+  }
   return plugin->load ||
          KIT_FAIL(subject->verdict, "descriptor",
                   "load is NULL, or lies past struct_size, which is %" PRIu32, plugin->struct_size);
@@ -54,10 +57,15 @@ bool kit_read_descriptor(const kit_subject *subject, tenon_plugin *plugin, tenon
 static tenon_context *enter_session(kit_frame *frame, kit_session *session) {
   *frame = (kit_frame){.session = session, .mode = kit_float_mode()};
   frame->context = (tenon_context){.struct_size = sizeof frame->context,
-                                   .host = &kit_host_services,
+                                   .host = &session->host,
                                    .plugin_state = session->state,
                                    .message = frame->message,
                                    .message_capacity = sizeof frame->message};
+  if (session->subject->as_1_0) {
+    /* What lies past the end of such a context is not the plugin's to read. */
+    frame->context.struct_size = offsetof(tenon_context, work);
+    memset(&frame->context.work, 0xa5, sizeof frame->context - offsetof(tenon_context, work));
+  }
   kit_tick();
   return &frame->context;
 }
@@ -69,9 +77,14 @@ static tenon_context *enter_device(kit_frame *frame, kit_open_device *device) {
   return &frame->context;
 }
 
-tenon_context *kit_enter(kit_frame *frame, kit_queue *queue) {
+tenon_context *kit_enter_unlocked(kit_frame *frame, kit_queue *queue) {
   enter_device(frame, queue->device);
   frame->queue = queue;
+  return &frame->context;
+}
+
+tenon_context *kit_enter(kit_frame *frame, kit_queue *queue) {
+  kit_enter_unlocked(frame, queue);
   frame->context.stream = queue->stream;
   if (!(queue->device->info.flags & TENON_DEVICE_THREAD_SAFE)) {
     frame->held = &queue->device->lock;
@@ -80,9 +93,24 @@ tenon_context *kit_enter(kit_frame *frame, kit_queue *queue) {
   return &frame->context;
 }
 
+tenon_context *kit_enter_work(kit_frame *frame, kit_queue *queue) {
+  if (!queue->in_kernel && !queue->holds_back && queue->work % 32 == 4) {
+    kit_flush(queue);
+  }
+  kit_enter(frame, queue);
+  queue->work += !queue->in_kernel;
+  if (queue->has_stream && !frame->session->subject->as_1_0) {
+    frame->context.work = queue->work;
+  }
+  return &frame->context;
+}
+
 tenon_status kit_leave_unchecked(kit_frame *frame, const char *slot, tenon_status status) {
   if (frame->held) {
     pthread_mutex_unlock(frame->held);
+  }
+  if (status == TENON_DEVICE_LOST && frame->queue) {
+    frame->queue->device->is_lost = true;
   }
   frame->message[sizeof frame->message - 1] = '\0';
   if (kit_float_mode() != frame->mode) {
@@ -102,7 +130,9 @@ bool kit_leave(kit_frame *frame, const char *slot, tenon_status status) {
 }
 
 bool kit_session_load(kit_session *session, const kit_subject *subject) {
-  *session = (kit_session){.subject = subject, .verdict = subject->verdict};
+  *session =
+      (kit_session){.subject = subject, .verdict = subject->verdict, .host = kit_host_services};
+  session->host.abi_minor = subject->as_1_0 ? 0 : TENON_ABI_MINOR;
   if (!kit_read_descriptor(subject, &session->plugin, &session->driver)) {
     return false;
   }
@@ -146,8 +176,11 @@ bool kit_device_open(kit_open_device *device, kit_session *session, int32_t inde
     return false;
   }
   tenon_context *context = enter_device(&frame, device);
-  device->is_open = kit_leave(&frame, "open_device",
-                              driver->open_device ? driver->open_device(context) : TENON_OK);
+  device->is_open =
+      session->native
+          ? kit_leave(&frame, "adopt_device", driver->adopt_device(context, session->native))
+          : kit_leave(&frame, "open_device",
+                      driver->open_device ? driver->open_device(context) : TENON_OK);
   device->state = context->device_state;
   return device->is_open;
 }

@@ -37,7 +37,8 @@ static bool check_devices(kit_queue *first) {
     right = kit_device_open(&devices[i], session, i) && kit_queue_open(&queues[i], &devices[i]) &&
             store(&queues[i], &kept[i]);
   }
-  right = right && survives(first, &kept[0], "using another device");
+  right = right && kit_run_program(&queues[count - 1], 200) && kit_run_program(first, 100) &&
+          survives(first, &kept[0], "using another device");
   for (int i = 1; i < count; i++) {
     right = right && survives(&queues[i], &kept[i], "using another device");
     kit_queue_close(&queues[i]);
@@ -59,6 +60,24 @@ static void *work_alone(void *device) {
     if (right && i % 4 == 3) {
       kit_queue_free(&queue);
     }
+  }
+  /* Allocations as close together as they can come, each then shown to be its own. */
+  for (int round = 0; right && round < 10; round++) {
+    enum { BURST = 100, SIZE = 48 };
+    tenon_memory memory[BURST];
+    kit_queue_free(&queue);
+    const uint8_t *data = kit_host_buffer(&queue, BURST * SIZE);
+    for (int i = 0; right && i < 3 * BURST; i++) {
+      const int k = i % BURST;
+      right =
+          data && (i < BURST       ? kit_allocate(&queue, SIZE, &memory[k])
+                   : i < 2 * BURST ? kit_copy_in(&queue, memory[k], data + SIZE * k, SIZE)
+                                   : kit_holds(&queue, "threads", "allocations on several threads",
+                                               memory[k], data + SIZE * k, SIZE));
+    }
+  }
+  if (right) {
+    kit_run_program(&queue, 200);
   }
   kit_queue_close(&queue);
   return NULL;
@@ -138,7 +157,7 @@ static bool start_and_stop(void *state) {
 
 void kit_check_restart(const kit_subject *subject) {
   kit_subject copy = *subject;
-  const char *leak = start_and_stop(&copy) ? kit_find_leak(start_and_stop, &copy, 4, 32) : NULL;
+  const char *leak = start_and_stop(&copy) ? kit_find_leak(start_and_stop, &copy, 4, 512) : NULL;
   if (leak) {
     kit_record_failure(subject->verdict, "leak", "each time that it starts and stops, %s is lost",
                        leak);

@@ -58,14 +58,44 @@ void kit_check_allocation(const kit_subject *subject) {
   kit_with_queue(subject, check_sizes_twice);
 }
 
-static tenon_status try_allocation(kit_queue *queue, uint64_t bytes, kit_frame *frame) {
-  void *handle = NULL;
-  kit_enter(frame, queue)->stream = NULL;
-  const tenon_status status = queue->driver->allocate(&frame->context, bytes, &handle);
-  if (status == TENON_OK && handle) {
-    queue->driver->deallocate(&frame->context, handle, bytes);
+/* Only on this status does the host free its cache and try again. A large device is left alone. */
+static bool try_exhaustion(kit_queue *queue) {
+  const tenon_device_info *info = &queue->device->info;
+  const uint64_t bytes = kit_affordable(queue, info->memory_bytes / 8);
+  if (!bytes || info->memory_bytes > UINT64_C(4) << 30 || queue->device->session->subject->quick ||
+      (info->flags & (TENON_DEVICE_HOST_MEMORY | TENON_DEVICE_UNIFIED_MEMORY)) ||
+      !kit_memory_is_free(2 * info->memory_bytes)) {
+    return true;
   }
-  return kit_leave_unchecked(frame, "allocate", status);
+  int counts[2] = {0};
+  for (int round = 0; round < 2; round++) {
+    void *handles[64];
+    kit_frame frame, last;
+    tenon_status status = TENON_OK;
+    while (!status && counts[round] <
+                          kit_min(KIT_LENGTH(handles), (int64_t)(info->memory_bytes / bytes) + 2)) {
+      kit_enter(&last, queue)->stream = NULL;
+      status = kit_leave_unchecked(
+          &last, "allocate",
+          queue->driver->allocate(&last.context, bytes, &handles[counts[round]]));
+      counts[round] += !status;
+    }
+    for (int i = 0; i < counts[round]; i++) {
+      kit_enter(&frame, queue)->stream = NULL;
+      queue->driver->deallocate(&frame.context, handles[i], bytes);
+      kit_leave(&frame, "deallocate", TENON_OK);
+    }
+    if (status && status != TENON_OUT_OF_MEMORY) {
+      return KIT_FAIL(
+          queue->verdict, "allocation",
+          "allocate on a full device: expected TENON_OUT_OF_MEMORY, actual another error: %s",
+          last.message);
+    }
+  }
+  return counts[1] >= counts[0] || KIT_FAIL(queue->verdict, "leak",
+                                            "the device held %d blocks of %" PRIu64
+                                            " bytes, but after they were freed only %d",
+                                            counts[0], bytes, counts[1]);
 }
 
 static bool check_refusals(kit_queue *queue) {
@@ -74,7 +104,7 @@ static bool check_refusals(kit_queue *queue) {
                                    UINT64_MAX - 40, UINT64_MAX};
   for (int64_t i = 0; i < KIT_LENGTH(sizes); i++) {
     kit_frame frame;
-    const tenon_status status = try_allocation(queue, sizes[i], &frame);
+    const tenon_status status = kit_try_allocation(queue, sizes[i], &frame);
     if (status == TENON_OK ||
         (status != TENON_OUT_OF_MEMORY && !queue->device->info.max_allocation)) {
       return KIT_FAIL(queue->verdict, "allocation",
@@ -85,7 +115,7 @@ static bool check_refusals(kit_queue *queue) {
       kit_warn(queue->verdict, "allocate fails with no message; tenon_fail writes one");
     }
   }
-  return kit_round_trip(queue, "allocation", "a refused allocation", 1000);
+  return try_exhaustion(queue) && kit_round_trip(queue, "allocation", "a refused allocation", 1000);
 }
 
 void kit_check_too_large(const kit_subject *subject) { kit_with_queue(subject, check_refusals); }
@@ -121,18 +151,43 @@ static bool use_stream(void *state) {
 
 static bool use_event(void *state) {
   kit_queue *queue = state;
-  kit_frame frame;
   void *event = NULL;
-  if (!kit_leave(&frame, "record_event",
-                 queue->driver->record_event(kit_enter(&frame, queue), &event))) {
-    return false;
+  const bool worked = kit_record(queue, &event);
+  kit_destroy_event(queue, &event);
+  return worked && kit_wait(queue);
+}
+
+static bool use_event_fully(void *state) {
+  kit_queue *queue = state;
+  void *event = NULL;
+  bool done;
+  const bool worked = kit_record(queue, &event) && kit_queue_wait(queue, event) &&
+                      kit_flush(queue) && kit_await(queue, event) &&
+                      (!queue->driver->query_event || kit_query(queue, event, 0, &done));
+  kit_destroy_event(queue, &event);
+  return worked && kit_wait(queue);
+}
+
+static bool use_pinned(void *state) {
+  const bool worked = kit_pinned_buffer(state, 5000) != NULL;
+  kit_queue_free(state);
+  return worked;
+}
+
+static bool use_strided(void *state) {
+  static const int64_t one = 1;
+  tenon_view from = {sizeof from, TENON_INT32, 1, 0, 1, &one, &one}, to = from;
+  const bool worked = kit_allocate(state, 4, &from.memory) && kit_allocate(state, 4, &to.memory) &&
+                      kit_copy_in(state, from.memory, &one, 4) &&
+                      kit_copy_strided(state, &to, &from) && kit_wait(state);
+  if (worked) {
+    kit_queue_free(state);
   }
-  queue->driver->destroy_event(kit_enter(&frame, queue), event);
-  return kit_leave(&frame, "destroy_event", TENON_OK) && kit_wait(queue);
+  return worked;
 }
 
 static bool loses_nothing(kit_queue *queue, bool (*step)(void *), void *state, const char *what) {
-  const char *leak = kit_find_leak(step, state, 8, 128);
+  const char *leak = kit_find_leak(step, state, 8, 1024);
   return leak ? KIT_FAIL(queue->verdict, "leak", "each time that %s, %s is lost", what, leak)
               : queue->verdict->outcome == KIT_PASSED;
 }
@@ -143,11 +198,11 @@ static bool outlasts_capacity(kit_queue *queue) {
   const uint64_t bytes =
       kit_affordable(queue, (uint64_t)kit_min((int64_t)(capacity / 16), 1 << 28));
   kit_frame frame;
-  if (bytes == 0 || try_allocation(queue, bytes, &frame) != TENON_OK) {
+  if (bytes == 0 || kit_try_allocation(queue, bytes, &frame) != TENON_OK) {
     return true;
   }
   for (uint64_t i = 1; i <= capacity / bytes + 1 && i <= 1024; i++) {
-    if (try_allocation(queue, bytes, &frame) != TENON_OK) {
+    if (kit_try_allocation(queue, bytes, &frame) != TENON_OK) {
       return KIT_FAIL(queue->verdict, "leak",
                       "%" PRIu64 " bytes were allocated and freed %" PRIu64
                       " times, and then allocate failed: %s",
@@ -171,6 +226,12 @@ static bool check_leaks(kit_queue *queue) {
           loses_nothing(queue, use_stream, queue, "a stream comes and goes")) &&
          (!queue->driver->record_event ||
           loses_nothing(queue, use_event, queue, "an event comes and goes")) &&
+         (!queue->driver->record_event ||
+          loses_nothing(queue, use_event_fully, queue, "an event is waited for")) &&
+         (!queue->driver->allocate_host ||
+          loses_nothing(queue, use_pinned, queue, "pinned memory comes and goes")) &&
+         (!queue->driver->copy_strided ||
+          loses_nothing(queue, use_strided, queue, "copy_strided runs")) &&
          outlasts_capacity(queue);
 }
 

@@ -7,8 +7,11 @@
 static kit_frame *frame_of(tenon_context *context) { return (kit_frame *)context; }
 
 static const char *setting(tenon_context *context, const char *name) {
-  (void)context;
-  return getenv(name);
+  const kit_subject *subject = frame_of(context)->session->subject;
+  const size_t length = strlen(name);
+  return subject->loses && strncmp(subject->lose, name, length) == 0 && subject->lose[length] == '='
+             ? subject->lose + length + 1
+             : getenv(name);
 }
 
 static void log_text(tenon_context *context, int32_t level, const char *text) {
@@ -18,16 +21,24 @@ static void log_text(tenon_context *context, int32_t level, const char *text) {
   }
 }
 
+static bool is_index_op(const char *op, bool embeds) {
+  return strcmp(op + (strncmp(op, "tenon.", 6) == 0 ? 6 : 0),
+                embeds ? "embedding" : "cummax_grad") == 0;
+}
+
 static tenon_status add_kernel(tenon_context *context, const tenon_kernel *given) {
   tenon_kernel kernel = {0};
   if (given) {
     memcpy(&kernel, given, (size_t)kit_min(sizeof kernel, given->struct_size));
   }
-  if (kernel.op && kernel.dtypes && !kernel.backend && !kernel.supports &&
-      strstr(kernel.dtypes, "float32") &&
-      (strcmp(kernel.op, "embedding") == 0 || strcmp(kernel.op, "cummax_grad") == 0)) {
-    frame_of(context)->session->index_kernel = kernel;
-    frame_of(context)->session->index_kernel_embeds = kernel.op[0] == 'e';
+  kit_session *session = frame_of(context)->session;
+  session->needs_1_1 |= kernel.layout > TENON_LAYOUT_STRIDED;
+  for (int i = 0; kernel.op && kernel.dtypes && i < 2; i++) {
+    const bool is_own = !kernel.backend ||
+                        (session->plugin.name && strcmp(kernel.backend, session->plugin.name) == 0);
+    if (is_own && strstr(kernel.dtypes, "float32") && is_index_op(kernel.op, i)) {
+      session->index_kernels[i] = kernel;
+    }
   }
   return TENON_OK;
 }
@@ -42,9 +53,10 @@ static tenon_status withdraw(tenon_context *context, const char *op, const char 
                              const char *reason) {
   kit_session *session = frame_of(context)->session;
   (void)reason;
-  if ((!op || strcmp(op, session->index_kernel_embeds ? "embedding" : "cummax_grad") == 0) &&
-      (!dtypes || strstr(dtypes, "float32"))) {
-    session->index_kernel.run = NULL;
+  for (int i = 0; i < 2; i++) {
+    if ((!op || is_index_op(op, i)) && (!dtypes || strstr(dtypes, "float32"))) {
+      session->index_kernels[i].run = NULL;
+    }
   }
   return TENON_OK;
 }
@@ -80,6 +92,9 @@ static tenon_status read_memory(tenon_context *context, void *to, tenon_memory f
 static tenon_status copy(tenon_context *context, tenon_memory to, tenon_memory from,
                          uint64_t bytes) {
   kit_queue *queue = frame_of(context)->queue;
+  if (bytes && queue->driver->copy) {
+    return status_of(context, kit_copy(queue, to, from, bytes));
+  }
   uint8_t *staged = kit_host_buffer(queue, bytes);
   return status_of(context, !bytes || (staged && kit_copy_out(queue, staged, from, bytes) &&
                                        kit_wait(queue) && kit_copy_in(queue, to, staged, bytes)));

@@ -1,6 +1,14 @@
 #include "families.h"
 
-#include "ops.h"
+#include "formula.h"
+
+/* The bytes that the reference takes, or -1 if the case has no meaning. */
+static int64_t cost_of(const kit_case *test) {
+  kit_call call;
+  kit_build_call(&call, test);
+  kit_call_release(&call);
+  return kit_ready(&call) ? (int64_t)call.allocated : -1;
+}
 
 /* Gives each tensor of the case a layout of its own. */
 static void vary_layouts(kit_plan *plan, kit_case *test, int number) {
@@ -28,4 +36,151 @@ static void add_views(kit_plan *plan) {
   }
 }
 
-void kit_add_families(kit_plan *plan) { add_views(plan); }
+static void add_flights(kit_plan *plan) {
+  kit_family(plan, "in-flight");
+  for (int i = 0; i < (plan->leads || plan->thorough ? 8 : 1); i++) {
+    kit_case *test = plan->add(plan, i % 4 == 3 ? 30000 : i % 4 == 2 ? 3000 : 200);
+    test->flight = i == 4 ? 40 : 6;
+    test->streams = i % 2 ? 3 : 0;
+    test->stream = i % 4 == 2;
+    test->repeats = i < 2 && plan->leads;
+    test->layout = i == 6 && !test->in_place ? KIT_LAYOUT_GAPS : test->layout;
+  }
+  /* What fails late must not be wiped out by the calls behind it, nor reach other streams. */
+  for (int i = 0; plan->leads && i < 2; i++) {
+    kit_case *test = plan->add(plan, 200);
+    test->flight = 4;
+    test->streams = 2 * i;
+    test->bad = KIT_BAD_EXTENT;
+    plan->count -= cost_of(test) < 0;
+  }
+}
+
+/* An op may take its ordinary paths on many more cases than a flight has room for, and each path
+ * may have a buffer of its own. So some of the op's own cases also fly, each with its double. */
+static void add_pairs(kit_plan *plan, int64_t own) {
+  kit_family(plan, "pairs");
+  for (int64_t i = 0; plan->leads && !plan->derived && i < own; i++) {
+    kit_case test = plan->cases[i].test;
+    const bool opens_family = plan->cases[i].number < 2 || i % 8 == 0;
+    const bool is_list = strcmp(plan->cases[i].family, "many") == 0 && test.count < 300;
+    if ((opens_family || is_list) && !test.bad && !test.refused && !test.threads && !test.repeats &&
+        !test.soak && test.count < 5000 && strcmp(plan->cases[i].family, "random") != 0 &&
+        kit_span(test.shape, 0, test.rank) * kit_max(test.tiles, 1) * kit_max(test.width, 1) <
+            300000) {
+      test.flight = 2;
+      test.streams = 2 * (i % 2);
+      *kit_add(plan, 0, NULL) = test;
+    }
+  }
+}
+
+static void add_wear(kit_plan *plan) {
+  kit_family(plan, "wear");
+  for (int i = 0; plan->leads && !plan->derived && i < 2; i++) {
+    kit_case *test = plan->add(plan, 40);
+    test->in_place = 0;
+    test->flight = i ? 0 : 4;
+    test->launches = plan->thorough ? 70000 : i ? 1100 : 4400;
+  }
+}
+
+/* The extents of a case: its shape, then two fields of the released ops, then its paddings. */
+static int64_t *extent_at(kit_case *test, int64_t place) {
+  return place < test->rank        ? &test->shape[place]
+         : place == test->rank     ? &test->count
+         : place == test->rank + 1 ? &test->width
+                                   : &test->paddings[place - test->rank - 2];
+}
+
+/* Makes all the extents as near to `most` as the op allows. */
+static void make_small(kit_case *test, int64_t most) {
+  test->padding_row = kit_min(test->padding_row, 1);
+  for (int64_t place = test->rank + 7; place >= 0; place--) {
+    int64_t *extent = extent_at(test, place);
+    const int64_t before = *extent;
+    const bool is_padding = place > test->rank + 1;
+    *extent = is_padding ? kit_max(kit_min(before, most - 1), 0)
+                         : kit_min(before, most + (place == test->rank));
+    if (*extent != before && cost_of(test) < 0) {
+      *extent = before;
+    }
+  }
+}
+
+/* Adds the case with one extent at `length`, if the op takes that within so many bytes. */
+static void stretch(kit_plan *plan, kit_case test, int64_t place, int64_t length, int64_t bytes) {
+  int64_t *extent = extent_at(&test, place);
+  if (*extent == 0 || (plan->reference->longest && length > plan->reference->longest)) {
+    return;
+  }
+  test.data = plan->only_moves ? KIT_DATA_BITS : length > 1 << 20 ? KIT_DATA_SMALL : test.data;
+  test.index = length > 1 << 20 ? KIT_INDEX_REVERSED : test.index;
+  test.share = place == test.rank ? KIT_SHARE_ALLOCATION : test.share;
+  *extent = 33;
+  const int64_t small = cost_of(&test);
+  *extent = 65;
+  const int64_t step = (cost_of(&test) - small) / 32;
+  if (small < 0 || step < 0 || step > bytes / length) {
+    return;
+  }
+  test.tiles = 3;
+  const bool tiles = place == 0 && place < test.rank && length > 1 << 20 && cost_of(&test) >= 0;
+  test.tiles = tiles ? length / 4099 + 1 : 0;
+  *extent = tiles ? 4099 : length;
+  *kit_add(plan, 0, NULL) = test;
+}
+
+static kit_case draw(kit_plan *plan, int64_t most) {
+  kit_case test = *plan->add(plan, 200);
+  plan->count -= !plan->out_of_memory;
+  make_small(&test, most);
+  return test;
+}
+
+/* Three axes with the op's own in the middle tell the most for their time. */
+static int64_t merit(const kit_case *test) {
+  return 4 * kit_min(test->rank, 3) - 3 * kit_max(test->rank - 3, 0) +
+         (kit_axis(test->axis, test->rank) == 1) - (kit_setting_count(test) > 2);
+}
+
+/* Past a work-group, a 16-bit grid, and both float32's whole numbers and 2^16 groups of 256. */
+static void add_limits(kit_plan *plan) {
+  kit_family(plan, "limits");
+  const bool is_elementwise = plan->reference->build == kit_build_formula;
+  for (int i = 0; plan->leads && i < (plan->derived ? 2 : is_elementwise ? 3 : 8); i++) {
+    const kit_case test = draw(plan, 2);
+    for (int64_t place = 0; place < test.rank + 8; place++) {
+      stretch(plan, test, place, i % 2 ? 4099 : 1031, 64 << 20);
+      if (i < 4 && (place != test.rank || i < 2)) {
+        stretch(plan, test, place, 65539 + 32 * i, 96 << 20);
+      }
+    }
+  }
+  if (!plan->leads || (plan->derived && !plan->thorough)) {
+    return;
+  }
+  kit_case best = draw(plan, 1);
+  for (int i = 0; i < 15; i++) {
+    const kit_case test = draw(plan, 1);
+    best = merit(&test) > merit(&best) ? test : best;
+  }
+  /* The core merges the axes of an elementwise op, so one stands for all. */
+  if (is_elementwise) {
+    best.rank = 1;
+    memset(best.shape + 1, 0, sizeof best.shape - sizeof *best.shape);
+    memset(best.settings, 0, sizeof best.settings);
+  }
+  for (int64_t place = 0; place < best.rank + 2; place++) {
+    stretch(plan, best, place, KIT_LONG_AXIS + 259, INT64_C(1200) << 20);
+  }
+}
+
+void kit_add_families(kit_plan *plan) {
+  const int64_t own = plan->count;
+  add_views(plan);
+  add_flights(plan);
+  add_pairs(plan, own);
+  add_wear(plan);
+  add_limits(plan);
+}

@@ -47,8 +47,10 @@ const kit_op *kit_op_find(const char *name, tenon_dtype dtype) {
   return NULL;
 }
 
+const kit_op *kit_cpu_reference;
+
 void kit_build_call(kit_call *call, const kit_case *test) {
-  const kit_op *op = kit_op_find(test->op, test->dtype);
+  const kit_op *op = test->against_cpu ? kit_cpu_reference : kit_op_find(test->op, test->dtype);
   kit_call_begin(call, test);
   call->op = op;
   if (kit_require(call, op != NULL)) {
@@ -67,7 +69,7 @@ void kit_make_plan(kit_plan *plan) {
     plan->only_moves = op->needs == KIT_MOVES || op->needs == KIT_FILLS;
     plan->reference = op;
     op->plan(plan);
-    if (plan->add) {
+    if (plan->add && !plan->only_own) {
       kit_add_families(plan);
     }
   }

@@ -33,6 +33,9 @@ const kit_op *kit_op_find(const char *name, tenon_dtype dtype);
 /* Lists the ops from index 0, and gives NULL past the last. */
 const kit_op *kit_op_at(int64_t index);
 
+/* For cases with `against_cpu`. It is set only in a process that has loaded the plugin. */
+extern const kit_op *kit_cpu_reference;
+
 /* Fills in the call, whose state says how that went. Release it either way. */
 void kit_build_call(kit_call *call, const kit_case *test);
 /* Fills in a plan whose settings, from `op` to `device_count`, are made. */

@@ -122,6 +122,9 @@ void kit_child_run(kit_child *child, const kit_job *job, kit_verdict *verdict, k
       memset(survey, 0, sizeof *survey);
     }
     report_end(child, received, false, verdict);
+  } else if (child->strict && child->output[0] && verdict->outcome != KIT_INVALID) {
+    kit_record_failure(verdict, "message", "the plugin or its driver printed: %.400s",
+                       child->output);
   }
 }
 

@@ -9,6 +9,7 @@
 typedef struct kit_child {
   tn_child process; /* first, so that its callback finds the rest */
   bool in_process;
+  bool strict; /* a job during which it prints has failed */
   double timeout;
   char output[1500];     /* the last of what it printed during the latest job */
   char first_stdout[80]; /* the first that any child printed on standard output */

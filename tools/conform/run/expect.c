@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "../report/results.h"
 #include "lines.h"
@@ -15,12 +16,25 @@ bool kit_known_read(kit_known_list *list, const char *path, problem *why) {
   list->items = kit_new((strlen(list->text) / 3 + 1) * sizeof *list->items);
   char *rest = list->text;
   int number = 0;
+  const char *reversed = NULL; /* the separator, if the titles put the reason first */
   for (char *line; (line = kit_next_line(&rest, &number));) {
-    const char *pattern = strsep(&line, " \t");
-    if (!line) {
-      return PROBLEM(why, "%s, line %d: '%s' needs a reason after it", path, number, pattern);
+    const char *separator = kit_separator_of(line);
+    const char *first = kit_next_cell(&line, reversed ? reversed : " \t,;");
+    line = line ? line + strspn(line, " \t,;") : NULL;
+    const char *second = kit_next_cell(&line, reversed               ? reversed
+                                              : line && *line == '"' ? "\t,;"
+                                                                     : "");
+    const char *pattern = reversed ? second : first, *reason = reversed ? first : second;
+    if (!second || !*pattern || !*reason) {
+      return PROBLEM(why, "%s, line %d: '%s' needs both a pattern and a reason", path, number,
+                     first);
     }
-    list->items[list->count++] = (kit_known){pattern, line + strspn(line, " \t"), number};
+    if (!list->count && strcasecmp(pattern, "reason") == 0) {
+      reversed = separator;
+    } else if (list->count ||
+               (strcasecmp(pattern, "pattern") != 0 && strcasecmp(reason, "reason") != 0)) {
+      list->items[list->count++] = (kit_known){pattern, reason, number};
+    }
   }
   return true;
 }

@@ -69,7 +69,7 @@ static void explain(kit_runner *runner, row *in, kit_failure *failure) {
     failure->note = kit_copy_text("the case passes alone, so the fault is rare or lies in an "
                                   "earlier call, and the replay repeats the whole run");
   }
-  if (!failure->expected) {
+  if (!failure->expected && !job.test.against_cpu) {
     save_inputs(runner, failure, &job.test);
   }
 }
@@ -118,6 +118,20 @@ static void record_outcome(kit_runner *runner, kit_entry *cell, const char *name
   }
 }
 
+/* --quick takes a sample. So does the default run for the further dtypes of a derived op, whose
+ * kernels have had all their own cases. Names stay the same in a sample. */
+static bool is_left_out(const kit_runner *runner, const kit_plan *plan,
+                        const kit_planned *planned) {
+  const kit_target *target = &runner->options.target;
+  if (kit_filter_has("case,listed", planned->family) ||
+      !(target->quick || (plan->derived && !plan->leads && !target->thorough))) {
+    return false;
+  }
+  return kit_filter_has("large,limits,wear,many", planned->family) || planned->test.repeats > 30 ||
+         kit_span(planned->test.shape, 0, planned->test.rank) > 30000 ||
+         planned->number % (plan->leads ? 3 : 8) != 0;
+}
+
 static void run_plan(kit_runner *runner, row *in, kit_entry *cell, const kit_plan *plan) {
   /* Known failures get an allowance of their own, so that they hide no others. */
   int costs[2] = {0, 0};
@@ -129,6 +143,10 @@ static void run_plan(kit_runner *runner, row *in, kit_entry *cell, const kit_pla
     const bool is_known = kit_known_find(&runner->known, name) != NULL;
     kit_verdict verdict = {0};
     runner->job.test = planned->test;
+    runner->job.test.against_cpu = cell->kernel.plugin_op;
+    if (is_left_out(runner, plan, planned)) {
+      continue;
+    }
     if (costs[is_known] >= GIVE_UP) {
       cell->cases.skipped++;
       note_reason(cell, "skipped", "the cases that were left after many failures");
@@ -137,6 +155,9 @@ static void run_plan(kit_runner *runner, row *in, kit_entry *cell, const kit_pla
     kit_run_job(runner, cell, name, &verdict);
     if (verdict.outcome == KIT_INVALID && runner->options.has_case) {
       problem_describe(&runner->misuse, "--case: %s", verdict.message);
+    } else if (verdict.outcome == KIT_INVALID && strcmp(planned->family, "listed") == 0) {
+      problem_describe(&runner->misuse, "--cases: %.1000s: %s",
+                       kit_case_format(&planned->test).text, verdict.message);
     } else if (verdict.outcome == KIT_FAILED) {
       costs[is_known] += record_failure(runner, in, cell, name, &verdict);
     } else {
@@ -189,7 +210,11 @@ static void run_cell(kit_runner *runner, row *in, kit_entry *cell, const kit_ker
                             ? 1
                             : (int)kit_min(survey->backends[in->backend].device_count, 8);
     choose_roles(survey, kernel, &plan);
-    kit_make_plan(&plan);
+    plan.derived = kernel->derived;
+    if (!kernel->plugin_op) {
+      kit_make_plan(&plan);
+    }
+    kit_listed_plan(&runner->listed, &plan);
     run_plan(runner, in, cell, &plan);
     free(plan.cases);
     if (plan.out_of_memory) {
@@ -212,6 +237,27 @@ static bool is_chosen(const kit_options *options, const char *op, tenon_dtype dt
   return options->has_case ? strcmp(op, options->test.op) == 0 && dtype == options->test.dtype
                            : kit_filter_has(options->ops, op) &&
                                  kit_filter_has(options->dtypes, tenon_dtype_name(dtype));
+}
+
+static bool is_listed(const kit_runner *runner, const kit_kernel *kernel) {
+  bool found = runner->options.has_case;
+  for (int i = 0; i < runner->listed.count; i++) {
+    const kit_case *test = &runner->listed.items[i].test;
+    found |= test->dtype == kernel->dtype && strcmp(test->op, kernel->op) == 0;
+  }
+  return found;
+}
+
+static void leave_untested(kit_runner *runner, kit_entry *cell, const kit_kernel *kernel) {
+  cell->status = KIT_STATUS_UNTESTED;
+  note_reason(cell, "untested",
+              !kernel->plugin_op ? "the kit has no reference for this dtype"
+              : kernel->on_cpu   ? "a plugin defines the op, and --cases lists no case for it"
+                                 : "a plugin defines the op, so the kit has no reference for it");
+  if (kernel->plugin_op && kernel->on_cpu) {
+    kit_add_warning(runner->results, kernel->op,
+                    "list cases with --cases to check it against its cpu kernel");
+  }
 }
 
 static void run_row(kit_runner *runner, int32_t backend, const char *op) {
@@ -241,13 +287,11 @@ static void run_row(kit_runner *runner, int32_t backend, const char *op) {
     } else if (kernel->withdrawn) {
       cell->status = KIT_STATUS_WITHDRAWN;
       note_reason(cell, "withdrawn", "the device cannot run it");
-    } else if (kernel->plugin_op || !kit_op_find(op, dtype)) {
-      cell->status = KIT_STATUS_UNTESTED;
-      note_reason(cell, "untested",
-                  kernel->plugin_op ? "a plugin defines the op, so the kit has "
-                                      "no reference for it"
-                                    : "the kit has no reference for this dtype");
+    } else if (kernel->plugin_op ? !kernel->on_cpu || !is_listed(runner, kernel)
+                                 : !kit_op_find(op, dtype)) {
+      leave_untested(runner, cell, kernel);
     } else {
+      cell->kernel = *kernel;
       run_cell(runner, &in, cell, kernel);
     }
     if ((!kernel || kernel->withdrawn) && is_required) {
@@ -275,6 +319,19 @@ static bool check_filter(kit_runner *runner) {
     if (!known) {
       return PROBLEM(&runner->misuse, "--op is '%s', but there is no such op; see `tenon ops`",
                      name);
+    }
+  }
+  for (const kit_listed *item = runner->listed.items;
+       item && item < runner->listed.items + runner->listed.count; item++) {
+    const kit_kernel *kernel = NULL;
+    for (int32_t backend = 0; !kernel && backend < survey->backend_count; backend++) {
+      kernel =
+          find(survey->kernels, survey->kernel_count, backend, item->test.op, item->test.dtype);
+    }
+    if (!kernel || strcmp(kernel->op, item->test.op) != 0) {
+      return PROBLEM(&runner->misuse, "%s, line %d: the plugin has no kernel for %s in %s",
+                     runner->options.cases, item->line, item->test.op,
+                     tenon_dtype_name(item->test.dtype));
     }
   }
   return true;

@@ -16,7 +16,10 @@ char *kit_read_text(const char *path, problem *why) {
   }
   if (error) {
     problem_describe(why, "cannot read %s: %s", path, strerror(error));
-  } else if (length > KIT_MAX_FILE_BYTES || strlen(text) != length) {
+  } else if (length <= KIT_MAX_FILE_BYTES && strlen(text) != length) {
+    problem_describe(why, "%s holds zero bytes, as UTF-16 and workbooks do; save it as UTF-8 text",
+                     path);
+  } else if (length > KIT_MAX_FILE_BYTES) {
     problem_describe(why, "%s must be UTF-8 text of at most %d bytes", path, KIT_MAX_FILE_BYTES);
   } else {
     return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? memmove(text, text + 3, length - 2) : text;
@@ -25,16 +28,54 @@ char *kit_read_text(const char *path, problem *why) {
   return NULL;
 }
 
+/* Spaces that do not break, as text from a page or a spreadsheet has them, are spaces. */
+static void blank_hard_spaces(char *line) {
+  for (char *at = line; (at = strstr(at, "\xc2\xa0"));) {
+    at[0] = at[1] = ' ';
+  }
+}
+
 char *kit_next_line(char **rest, int *number) {
-  for (char *line; (line = strsep(rest, "\n"));) {
+  while (*rest) {
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
+    *end = '\0';
     ++*number;
-    line += strspn(line, " \t\r");
-    for (char *end = line + strlen(line); end > line && strchr(" \t\r", end[-1]);) {
+    blank_hard_spaces(line);
+    while (end > line && strchr(" \t", end[-1])) {
       *--end = '\0';
     }
-    if (*line && *line != '#') {
-      return line;
+    const char first = line[strspn(line, " \t,;\"")];
+    if (first && first != '#') {
+      return line + strspn(line, " ");
     }
   }
   return NULL;
+}
+
+char *kit_next_cell(char **rest, const char *separators) {
+  if (!*rest) {
+    return NULL;
+  }
+  char *from = *rest + strspn(*rest, strchr(separators, ' ') ? " \t" : " "), *cell = from,
+       *to = from;
+  for (bool quoted = false, opens = *from == '"'; *from && (quoted || !strchr(separators, *from));
+       from++) {
+    if (opens && *from == '"' && !(quoted && from[1] == '"')) {
+      quoted = !quoted;
+    } else {
+      from += quoted && *from == '"';
+      *to++ = *from;
+    }
+  }
+  *rest = *from ? from + 1 : NULL;
+  while (to > cell && to[-1] == ' ') {
+    to--;
+  }
+  *to = '\0';
+  return cell;
+}
+
+const char *kit_separator_of(const char *line) {
+  return strchr(line, '\t') ? "\t" : strchr(line, ';') ? ";" : strchr(line, ',') ? "," : " ";
 }

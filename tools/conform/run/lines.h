@@ -10,5 +10,9 @@
 char *kit_read_text(const char *path, problem *why);
 /* Cuts out the next line that says something, trimmed, and counts the lines passed. */
 char *kit_next_line(char **rest, int *number);
+/* Cuts out the line's next cell, less its quotes and outer spaces; NULL past the last. */
+char *kit_next_cell(char **rest, const char *separators);
+/* What lies between the cells of a line of column titles. */
+const char *kit_separator_of(const char *line);
 
 #endif

@@ -25,11 +25,17 @@ void kit_print_help(FILE *out) {
       "  --check LIST      only these contract checks, or 'all'; adds to --op and --dtype\n"
       "  --case TEXT       only this case, as a failure's replay command gives it\n"
       "  --seed N          for the random cases (default 0)\n"
+      "  --cases FILE      also these cases, which is how a plugin's own ops are checked\n"
+      "  --lose NAME=VALUE a setting under which the device gets lost, for that check\n"
+      "  --quick           a sample of the cases, and none of the large ones\n"
       "  --thorough        many more cases, and tensors past 2^31 elements\n"
       "\n"
       "How to judge:\n"
       "  --require PROFILE fail on a missing kernel: cpu, gpu, xpu, custom or a file\n"
       "  --expect FILE     known failures, each line a name and a reason; a pass then fails\n"
+      "  --strict          fail on a warning, and on anything that the plugin or its driver "
+      "prints\n"
+      "  --allow-leak LIST bytes a repeat that may be lost: restart=N, leaks=N, kernels=N\n"
       "  --timeout SECONDS for one call into the plugin (default 30; 0 for no limit)\n"
       "  --in-process      start no child process, for debuggers; nothing stops a crash or hang\n"
       "\n"
@@ -88,7 +94,32 @@ static bool parse_target(const char *text, kit_target *target, problem *why) {
          parse_device("the backend's device", text + length + 1, target, why);
 }
 
+static bool parse_leaks(const char *text, kit_target *target, problem *why) {
+  static const char *const places[KIT_LEAK_PLACES] = {"restart=", "leaks=", "kernels="};
+  char item[2 * KIT_NAME_SIZE];
+  for (const char *rest = text; kit_next_name(&rest, item);) {
+    int place = 0;
+    while (place < KIT_LEAK_PLACES &&
+           strncasecmp(item, places[place], strlen(places[place])) != 0) {
+      place++;
+    }
+    uint64_t bytes;
+    if (place == KIT_LEAK_PLACES) {
+      return PROBLEM(why, "--allow-leak is '%s', but must be restart=N, leaks=N or kernels=N",
+                     item);
+    }
+    if (!parse_number("--allow-leak", item + strlen(places[place]), INT32_MAX, &bytes, why)) {
+      return false;
+    }
+    target->leaks[place] = (int64_t)bytes;
+  }
+  return true;
+}
+
 static bool check_filters(const kit_options *options, problem *why) {
+  if (options->target.quick && options->target.thorough) {
+    return PROBLEM(why, "--quick and --thorough exclude each other");
+  }
   char name[2 * KIT_NAME_SIZE];
   tenon_dtype dtype;
   for (const char *rest = options->dtypes; rest && kit_next_name(&rest, name);) {
@@ -97,7 +128,7 @@ static bool check_filters(const kit_options *options, problem *why) {
     }
   }
   for (const char *rest = options->checks; rest && kit_next_name(&rest, name);) {
-    char known[512] = "all";
+    char known[1024] = "all";
     for (int64_t i = 0; kit_check_at(i); i++) {
       snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", kit_check_at(i)->name);
     }
@@ -115,6 +146,15 @@ static bool parse_option(int letter, const char *value, kit_options *options, pr
   switch (letter) {
   case 'h': options->wants_help = true; return true;
   case 'T': options->target.thorough = true; return true;
+  case 'q': options->target.quick = true; return true;
+  case 'x': options->strict = true; return true;
+  case 'C': options->cases = value; return true;
+  case 'L': options->leaks = value; return parse_leaks(value, &options->target, why);
+  case 'l':
+    return (strchr(value + 1, '=') && snprintf(options->target.lose, sizeof options->target.lose,
+                                               "%s", value) < (int)sizeof options->target.lose) ||
+           PROBLEM(why, "--lose is '%s', but must be NAME=VALUE, in under %zu bytes", value,
+                   sizeof options->target.lose);
   case 'i': options->in_process = true; return true;
   case 'o': options->ops = value; return true;
   case 'y': options->dtypes = value; return true;
@@ -140,13 +180,29 @@ static bool parse_option(int letter, const char *value, kit_options *options, pr
 }
 
 bool kit_parse_options(int argc, char **argv, kit_options *options, problem *why) {
-  static const struct option known[] = {
-      {"help", 0, NULL, 'h'},    {"backend", 1, NULL, 'b'},    {"device", 1, NULL, 'd'},
-      {"op", 1, NULL, 'o'},      {"dtype", 1, NULL, 'y'},      {"check", 1, NULL, 'k'},
-      {"case", 1, NULL, 'c'},    {"seed", 1, NULL, 's'},       {"thorough", 0, NULL, 'T'},
-      {"require", 1, NULL, 'r'}, {"expect", 1, NULL, 'e'},     {"timeout", 1, NULL, 't'},
-      {"json", 1, NULL, 'J'},    {"junit", 1, NULL, 'U'},      {"html", 1, NULL, 'H'},
-      {"save", 1, NULL, 'S'},    {"in-process", 0, NULL, 'i'}, {0}};
+  static const struct option known[] = {{"help", 0, NULL, 'h'},
+                                        {"backend", 1, NULL, 'b'},
+                                        {"device", 1, NULL, 'd'},
+                                        {"op", 1, NULL, 'o'},
+                                        {"dtype", 1, NULL, 'y'},
+                                        {"check", 1, NULL, 'k'},
+                                        {"case", 1, NULL, 'c'},
+                                        {"seed", 1, NULL, 's'},
+                                        {"thorough", 0, NULL, 'T'},
+                                        {"require", 1, NULL, 'r'},
+                                        {"expect", 1, NULL, 'e'},
+                                        {"timeout", 1, NULL, 't'},
+                                        {"json", 1, NULL, 'J'},
+                                        {"junit", 1, NULL, 'U'},
+                                        {"html", 1, NULL, 'H'},
+                                        {"save", 1, NULL, 'S'},
+                                        {"in-process", 0, NULL, 'i'},
+                                        {"quick", 0, NULL, 'q'},
+                                        {"strict", 0, NULL, 'x'},
+                                        {"cases", 1, NULL, 'C'},
+                                        {"allow-leak", 1, NULL, 'L'},
+                                        {"lose", 1, NULL, 'l'},
+                                        {0}};
   *options = (kit_options){.timeout = KIT_DEFAULT_TIMEOUT, .save = "conform-failures"};
   const char *target = NULL;
   optind = opterr = 0;

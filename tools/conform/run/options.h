@@ -11,11 +11,11 @@ typedef struct kit_options {
   kit_target target;
   uint64_t seed;
   double timeout; /* in seconds; 0 for none */
-  bool timeout_given, in_process, has_case, wants_help;
+  bool timeout_given, in_process, has_case, wants_help, strict;
   kit_case test;
   const char *ops, *dtypes, *checks; /* filters: names with commas between, or NULL */
   const char *reports[KIT_REPORTS];
-  const char *require, *expect, *save;
+  const char *require, *expect, *save, *cases, *leaks;
 } kit_options;
 
 /* False on wrong usage. The target's path is as the user gave it. */

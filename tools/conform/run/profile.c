@@ -26,8 +26,53 @@ typedef struct row {
   const char *dtypes;
 } row;
 
+enum { BACKEND, OP, DTYPES, COLUMNS };
+
+typedef struct titles {
+  const char *separator; /* NULL if the file has no titles */
+  int place[COLUMNS], count;
+} titles;
+
+static bool read_titles(const char *line, titles *head) {
+  static const char *const names[COLUMNS] = {"backend", "op,ops,operator", "dtypes,dtype"};
+  titles found = {kit_separator_of(line), {-1, -1, -1}};
+  char *copy = kit_copy_text(line), *rest = copy;
+  for (const char *cell; (cell = kit_next_cell(&rest, found.separator)); found.count++) {
+    for (int column = 0; column < COLUMNS; column++) {
+      found.place[column] = kit_filter_has(names[column], cell) ? found.count : found.place[column];
+    }
+  }
+  free(copy);
+  const bool are_titles = found.place[OP] >= 0 && found.place[DTYPES] >= 0;
+  *head = are_titles ? found : *head;
+  return are_titles;
+}
+
+/* Under titles that are in another order than that of profiles.tsv, or that have other columns. */
+static void split_cells(char *line, const titles *head, row *parts) {
+  *parts = (row){.dtypes = ""};
+  for (int place = 0; line && place < head->count; place++) {
+    const bool takes_rest = place == head->place[DTYPES] && place == head->count - 1;
+    char *cell = takes_rest ? line : kit_next_cell(&line, head->separator);
+    if (place == head->place[DTYPES]) {
+      parts->dtypes = cell;
+    } else if (place == head->place[OP] || place == head->place[BACKEND]) {
+      snprintf(place == head->place[OP] ? parts->op : parts->backend, sizeof parts->op, "%s", cell);
+    }
+  }
+}
+
 /* False for the line of column titles. */
-static bool split(const char *line, row *parts) {
+static bool split(char *line, titles *head, row *parts) {
+  if (read_titles(line, head)) {
+    return false;
+  }
+  if (head->separator && strpbrk(line, head->separator) &&
+      !(head->count == 4 && head->place[BACKEND] == 0 && head->place[OP] == 1 &&
+        head->place[DTYPES] == 3)) {
+    split_cells(line, head, parts);
+    return true;
+  }
   char rule[2 * KIT_NAME_SIZE];
   const char *rest = line;
   kit_next_name(&rest, parts->backend);
@@ -39,13 +84,16 @@ static bool split(const char *line, row *parts) {
     kit_next_name(&rest, parts->op);
   }
   parts->dtypes = rest;
-  return strcmp(rule, "rule") != 0;
+  return strcasecmp(rule, "rule") != 0;
 }
 
 static bool add_row(kit_profile *profile, const row *parts, const char *name, int number,
                     problem *why) {
   char word[2 * KIT_NAME_SIZE];
   const int before = profile->count;
+  if (!parts->op[0]) {
+    return PROBLEM(why, "%s, line %d: the op's cell is empty", name, number);
+  }
   for (const char *rest = parts->dtypes; kit_next_name(&rest, word);) {
     if (profile->count == KIT_MAX_KERNELS) {
       return PROBLEM(why, "%s lists more than %d kernels", name, KIT_MAX_KERNELS);
@@ -65,11 +113,12 @@ static bool add_rows(kit_profile *profile, const char *text, const char *name, c
                      bool *out_several, problem *why) {
   char *copy = kit_copy_text(text), *rest = copy;
   row parts, first = {""};
+  titles head = {0};
   int number = 0;
   bool sound = true;
   profile->count = 0;
-  for (const char *line; sound && (line = kit_next_line(&rest, &number));) {
-    if (split(line, &parts) &&
+  for (char *line; sound && (line = kit_next_line(&rest, &number));) {
+    if (split(line, &head, &parts) &&
         (!backend || !parts.backend[0] || strcasecmp(parts.backend, backend) == 0)) {
       first = first.backend[0] ? first : parts;
       *out_several |= parts.backend[0] && strcasecmp(parts.backend, first.backend) != 0;

@@ -50,10 +50,15 @@ char *kit_replay_command(const kit_runner *runner, const char *option, const cha
   if (target->thorough && !(option && strcmp(option, "--case") == 0)) {
     fputs(" --thorough", out);
   }
+  fputs(options->strict ? " --strict" : "", out);
+  write_option(out, "--allow-leak", options->leaks);
+  write_option(out, "--lose", target->lose[0] ? target->lose : NULL);
   if (option) {
     write_option(out, option, value);
   } else {
     fprintf(out, " --seed %" PRIu64, options->seed);
+    fputs(target->quick ? " --quick" : "", out);
+    write_option(out, "--cases", options->cases);
     write_option(out, "--op", options->ops);
     write_option(out, "--dtype", options->dtypes);
     write_option(out, "--check", options->checks);

@@ -10,14 +10,27 @@
 #include "common/clock.h"
 #include "support/text.h"
 
+/* A terminal gets one line that changes. A log gets a line for each check and each op, and one
+ * every few seconds within them, so that it shows where a run that was cut short had got to. */
 static void show_progress(const char *name) {
   static double last;
-  static int is_terminal = -1;
-  is_terminal = is_terminal < 0 ? isatty(STDERR_FILENO) : is_terminal;
-  if (is_terminal && (!name || tn_seconds() - last > 0.05)) {
+  static char topic[KIT_TITLE_SIZE];
+  if (isatty(STDERR_FILENO)) {
+    if (!name || tn_seconds() - last > 0.05) {
+      last = tn_seconds();
+      fputs("\r\033[K", stderr);
+      text_terminal_format(stderr, "%s%.68s", name ? "checking " : "", name ? name : "");
+    }
+    return;
+  }
+  const size_t length = !name                                ? 0
+                        : strncmp(name, "contract/", 9) == 0 ? strlen(name)
+                                                             : strcspn(name, "/") + 1;
+  if (name && (strncmp(name, topic, length) != 0 || tn_seconds() - last > 5)) {
     last = tn_seconds();
-    fputs("\r\033[K", stderr);
-    text_terminal_format(stderr, "%s%.68s", name ? "checking " : "", name ? name : "");
+    snprintf(topic, sizeof topic, "%s", name);
+    text_terminal_format(stderr, "checking %s", name);
+    fputc('\n', stderr);
   }
 }
 
@@ -43,6 +56,10 @@ kit_failure *kit_report_failure(kit_runner *runner, kit_entry *entry, const char
                                 const kit_verdict *verdict) {
   kit_failure *failure =
       kit_add_failure(entry, name, verdict, kit_known_count(&runner->known, name, true));
+  if (!failure->expected && !isatty(STDERR_FILENO)) {
+    text_terminal_format(stderr, "failed %s (%s): %.300s", name, verdict->kind, verdict->message);
+    fputc('\n', stderr);
+  }
   failure->output = runner->child.output[0] ? kit_copy_text(runner->child.output) : NULL;
   runner->child.output[0] = '\0';
   return failure;
@@ -89,6 +106,7 @@ static bool run_contract(kit_runner *runner) {
     kit_verdict verdict = {0};
     runner->job.type = KIT_JOB_CONTRACT;
     runner->job.check = i;
+    runner->job.timeout = runner->child.timeout;
     if (broken) {
       kit_record_outcome(&verdict, KIT_SKIPPED, "not run, since %s failed", broken);
     } else {
@@ -106,7 +124,7 @@ static void add_run_failure(kit_runner *runner, const char *name, const char *cl
                             const kit_verdict *verdict) {
   if (verdict->outcome == KIT_FAILED) {
     kit_add_failure(kit_add_entry(runner->results, name, claim), name, verdict, NULL)->replay =
-        strcmp(name, "run/coverage") == 0 ? kit_replay_command(runner, NULL, NULL) : NULL;
+        strncmp(name, "run/expect", 10) != 0 ? kit_replay_command(runner, NULL, NULL) : NULL;
   }
 }
 
@@ -127,7 +145,7 @@ static void judge_coverage(kit_runner *runner) {
 }
 
 static void judge_expectations(kit_runner *runner) {
-  if (runner->options.has_case) {
+  if (runner->options.has_case || runner->options.target.quick) {
     return;
   }
   for (int i = 0; i < runner->known.count; i++) {
@@ -174,8 +192,9 @@ void kit_run_everything(kit_runner *runner) {
   const double start = tn_seconds();
   results->seed = options->seed;
   results->thorough = options->target.thorough;
-  results->filtered = kit_is_filtered(options);
-  runner->child = (kit_child){.in_process = options->in_process, .timeout = options->timeout};
+  results->filtered = kit_is_filtered(options) || options->target.quick;
+  runner->child = (kit_child){
+      .in_process = options->in_process, .strict = options->strict, .timeout = options->timeout};
   runner->job.target = options->target;
   run_checks(runner);
   if (runner->child.process.pid || options->in_process) {
@@ -188,6 +207,11 @@ void kit_run_everything(kit_runner *runner) {
   memcpy(results->plugin.path, runner->job.target.path, sizeof results->plugin.path);
   kit_add_warning(results, "it prints on standard output, which belongs to its host",
                   runner->child.first_stdout);
+  if (options->strict && results->warning_count) {
+    kit_verdict verdict = {0};
+    kit_record_failure(&verdict, "warning", "--strict allows no warning: %s", results->warnings[0]);
+    add_run_failure(runner, "run/strict", "nothing drew a warning", &verdict);
+  }
   judge_expectations(runner);
   judge_coverage(runner);
   results->seconds = tn_seconds() - start;

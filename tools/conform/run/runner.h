@@ -6,6 +6,7 @@
 #include "../report/results.h"
 #include "child.h"
 #include "expect.h"
+#include "listed.h"
 #include "options.h"
 #include "profile.h"
 
@@ -13,6 +14,7 @@ typedef struct kit_runner {
   kit_options options;
   kit_known_list known;
   kit_profile profile;
+  kit_case_list listed;
   kit_results *results;
   kit_child child;
   kit_job job;

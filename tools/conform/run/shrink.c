@@ -6,7 +6,7 @@
 #include "common/clock.h"
 
 /* A replay stops at its first failure, so runs beyond that cost nothing. */
-enum { RUNS_TO_SEARCH = 2000, RUNS_TO_REPLAY = 200000 };
+enum { RUNS_TO_SEARCH = 2000, RUNS_TO_REPLAY = 200000, FLIGHTS_TO_SEARCH = 20 };
 
 typedef struct search {
   kit_child *child;
@@ -193,7 +193,9 @@ bool kit_shrink(kit_child *child, kit_job *job, kit_verdict *verdict, double sec
   }
   found.is_rare = verdict->run > 2 || test->threads > 1 || (!hangs && !fails_every_time(&found));
   if (found.is_rare) {
-    test->repeats = kit_max(test->repeats, kit_min(RUNS_TO_SEARCH, 100000000 / (elements + 1)));
+    test->repeats =
+        kit_max(test->repeats, kit_min(test->flight ? FLIGHTS_TO_SEARCH : RUNS_TO_SEARCH,
+                                       100000000 / (elements + 1)));
     if (!hangs && !fails_afresh(&found, *test)) {
       return false;
     }

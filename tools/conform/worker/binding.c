@@ -80,22 +80,54 @@ static tenon_status bind_tensors(const kit_value *value, kit_slot *slot, tenon_r
   return status;
 }
 
+void kit_value_with(const kit_value *value, tenon_tensor **items, tenon_value *to) {
+  *to = (tenon_value){.kind = value->kind};
+  switch (value->kind) {
+  case TENON_KIND_TENSOR: to->as.tensor = items[0]; break;
+  case TENON_KIND_TENSOR_LIST: to->as.list = (tenon_list){items, value->tensor_count}; break;
+  case TENON_KIND_SCALAR: to->as.scalar = value->scalar; break;
+  case TENON_KIND_INT_LIST: to->as.ints = value->ints; break;
+  case TENON_KIND_DTYPE: to->as.dtype = (tenon_dtype)value->integer; break;
+  case TENON_KIND_SELECTED_ROWS: break;
+  case TENON_KIND_STRING: to->as.string = value->text; break;
+  default: to->as.integer = value->integer;
+  }
+}
+
 static tenon_status bind(const kit_value *value, kit_slot *slot, bool is_output,
                          tenon_runtime *runtime, tenon_value *to) {
   const tenon_status status = bind_tensors(value, slot, runtime);
   const bool has_rows = !is_output || value->keeps_rows;
-  *to = (tenon_value){.kind = value->kind};
-  switch (value->kind) {
-  case TENON_KIND_TENSOR: to->as.tensor = slot->items[0]; break;
-  case TENON_KIND_TENSOR_LIST: to->as.list = (tenon_list){slot->items, value->tensor_count}; break;
-  case TENON_KIND_SCALAR: to->as.scalar = value->scalar; break;
-  case TENON_KIND_INT_LIST: to->as.ints = value->ints; break;
-  case TENON_KIND_DTYPE: to->as.dtype = (tenon_dtype)value->integer; break;
-  case TENON_KIND_SELECTED_ROWS:
-    return tenon_selected_rows_create(has_rows ? value->ints : (tenon_ints){NULL, 0},
-                                      has_rows ? value->integer : 0, slot->items[0], &to->as.rows);
-  case TENON_KIND_STRING: to->as.string = value->text; break;
-  default: to->as.integer = value->integer;
+  kit_value_with(value, slot->items, to);
+  return value->kind != TENON_KIND_SELECTED_ROWS
+             ? status
+             : tenon_selected_rows_create(has_rows ? value->ints : (tenon_ints){NULL, 0},
+                                          has_rows ? value->integer : 0, slot->items[0],
+                                          &to->as.rows);
+}
+
+tenon_status kit_binding_renew(kit_binding *binding) {
+  kit_call *call = binding->call;
+  tenon_status status = TENON_OK;
+  for (int i = 0; !status && i < call->in_count; i++) {
+    const kit_value *value = &call->in[i];
+    tenon_value *bound = &binding->in[i];
+    const size_t bytes = (size_t)value->ints.count * sizeof(int64_t);
+    int64_t *copy = bytes ? kit_call_allocate(call, value->ints.count, sizeof *copy) : NULL;
+    if (copy && value->kind == TENON_KIND_INT_LIST) {
+      if (bound->as.ints.items != value->ints.items) {
+        memset((void *)bound->as.ints.items, 0x5d, bytes);
+      }
+      bound->as.ints.items = memcpy(copy, value->ints.items, bytes);
+    } else if (copy && value->kind == TENON_KIND_SELECTED_ROWS) {
+      tenon_selected_rows *old = bound->as.rows;
+      status = tenon_selected_rows_create(value->ints, value->integer,
+                                          tenon_selected_rows_value(old), &bound->as.rows);
+      if (!status) {
+        status = tenon_selected_rows_set_rows(old, (tenon_ints){copy, value->ints.count});
+        tenon_selected_rows_release(old);
+      }
+    }
   }
   return status;
 }

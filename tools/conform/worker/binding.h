@@ -26,6 +26,10 @@ tenon_status kit_binding_place(kit_binding *binding, tenon_runtime *runtime, kit
 /* Calls the op, with each value at the place that its name has in the schema. */
 tenon_status kit_binding_call(kit_binding *binding, const tenon_op *op,
                               const tenon_options *options);
+/* Overwrites the host memory that a call has borrowed, after making new values for the next. */
+tenon_status kit_binding_renew(kit_binding *binding);
+/* The value with these tensors in it. A SelectedRows is left for the caller to make. */
+void kit_value_with(const kit_value *value, tenon_tensor **items, tenon_value *to);
 void kit_binding_release(kit_binding *binding);
 bool kit_binding_verify(const kit_binding *binding, kit_run *run, kit_expectation expectation);
 

@@ -155,6 +155,22 @@ static void meet(execution *work) {
   }
 }
 
+static bool is_in_place(const kit_call *call) {
+  bool any = false;
+  for (int i = 0; i < call->out_count; i++) {
+    any |= call->out[i].in_place != NULL;
+  }
+  return any;
+}
+
+static bool has_long_axis(const kit_case *test) {
+  int64_t longest = kit_max(test->count, test->width);
+  for (int32_t axis = 0; axis < test->rank; axis++) {
+    longest = kit_max(longest, test->shape[axis] * (axis ? 1 : kit_max(test->tiles, 1)));
+  }
+  return longest > KIT_LONG_AXIS;
+}
+
 static bool run_once(execution *work, bool has_bad_index, bool soak) {
   kit_binding *binding = &work->binding;
   kit_verdict *verdict = &work->verdict;
@@ -175,12 +191,20 @@ static bool run_once(execution *work, bool has_bad_index, bool soak) {
     dirty_new_memory(alone && binding->bytes < MIB / 4);
     meet(work);
     /* Launches back to back, in unlike numbers, let one thread's last overlap another's first. */
-    const bool once = alone || work->test.in_place || has_bad_index;
+    const bool once = alone || is_in_place(&work->call) || has_bad_index;
     status = launch(work, once ? 1 : 1 + (int)((work->test.seed + work->run.number) % 4));
     dirty_new_memory(false);
     right = judge(work, status, has_bad_index) && verdict->outcome != KIT_FAILED;
   }
-  const char *leak = right && soak && !status ? kit_find_leak(launch_again, work, 16, 512) : NULL;
+  const bool wears =
+      right && !status && work->run.number == 0 && !has_bad_index && !is_in_place(&work->call);
+  if (wears && work->test.launches) {
+    for (int64_t i = 0; !status && i < work->test.launches; i++) {
+      status = launch(work, 1);
+    }
+    right = judge(work, status, false);
+  }
+  const char *leak = right && soak && !status ? kit_find_leak(launch_again, work, 16, 1024) : NULL;
   if (leak) {
     right = KIT_FAIL(verdict, "leak", "each call of the kernel loses %s", leak);
   }
@@ -216,7 +240,10 @@ static void *run_all(void *argument) {
     kit_call_swap_bad_index(call);
   }
   const bool is_big = work->binding.bytes > 32 * MIB;
-  const int64_t runs = (call->bad_tensor || work->binding.bytes > 1024 * MIB ? 1 : 2) +
+  const int64_t runs = (call->bad_tensor || work->binding.bytes > 1024 * MIB ||
+                                (is_big && has_long_axis(&work->test))
+                            ? 1
+                            : 2) +
                        (call->sums && !call->may_vary && !is_big && !call->bad_tensor) +
                        work->test.repeats;
   uint64_t digest = 0;

@@ -11,9 +11,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "../cases/machine.h"
 #include "../contract/contract.h"
+#include "against_cpu.h"
 #include "common/clock.h"
 #include "execute.h"
+#include "flight.h"
 #include "runtime.h"
 
 void kit_do_job(const kit_job *job, kit_verdict *verdict, kit_survey *survey) {
@@ -22,14 +25,21 @@ void kit_do_job(const kit_job *job, kit_verdict *verdict, kit_survey *survey) {
   switch (job->type) {
   case KIT_JOB_LOCATE:
   case KIT_JOB_SURVEY: kit_take_survey(target, job->type == KIT_JOB_SURVEY, survey, verdict); break;
-  case KIT_JOB_CASE: kit_execute(job, verdict); break;
+  case KIT_JOB_CASE:
+    kit_allow_leak(target->leaks[KIT_LEAK_KERNELS]);
+    kit_refer_to_cpu(job->test.against_cpu ? kit_runtime(target, false, verdict) : NULL);
+    (job->test.flight ? kit_fly : kit_execute)(job, verdict);
+    break;
   case KIT_JOB_SHUTDOWN: kit_release_runtimes(); break;
   case KIT_JOB_CONTRACT:
     /* A device may admit one user at a time. */
     kit_release_runtimes();
+    kit_allow_leak(
+        target->leaks[strcmp(kit_check_at(job->check)->name, "restart") == 0 ? KIT_LEAK_RESTART
+                                                                             : KIT_LEAK_DRIVER]);
     kit_check_at(job->check)
         ->run(&(kit_subject){target->path, target->device, target->one_device, target->thorough,
-                             verdict});
+                             verdict, target->quick, target->lose, job->timeout});
   }
 }
 

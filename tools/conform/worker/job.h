@@ -8,12 +8,16 @@
 #include "../cases/case.h"
 #include "../cases/verdict.h"
 
+enum { KIT_LEAK_RESTART, KIT_LEAK_DRIVER, KIT_LEAK_KERNELS, KIT_LEAK_PLACES };
+
 typedef struct kit_target {
   char path[PATH_MAX];      /* of the plugin; for a backend's name, known once it is located */
   char name[KIT_NAME_SIZE]; /* of the backend, if the user gave that and not a file */
   int32_t device;
   bool one_device; /* the user chose it, so the others are left alone */
-  bool thorough;
+  bool thorough, quick;
+  int64_t leaks[KIT_LEAK_PLACES]; /* the bytes that each repeat may lose */
+  char lose[256];                 /* NAME=VALUE, a setting under which the device gets lost */
 } kit_target;
 
 typedef enum kit_job_type {
@@ -28,6 +32,7 @@ typedef struct kit_job {
   kit_job_type type;
   kit_target target;
   int64_t check;
+  double timeout;
   char backend[KIT_NAME_SIZE]; /* that the case runs on */
   kit_case test;
 } kit_job;
@@ -43,6 +48,8 @@ typedef struct kit_kernel {
   tenon_dtype dtype;
   int32_t backend;
   bool withdrawn;
+  bool derived;   /* the core makes it of other kernels */
+  bool on_cpu;    /* it is for another backend, and cpu has the same kernel */
   bool plugin_op; /* a plugin defined the op, so a reference of the same name does not apply */
 } kit_kernel;
 

@@ -103,6 +103,7 @@ static bool list_kernels(tenon_runtime *runtime, const kit_target *target,
       kernel->dtype = dtype;
       kernel->backend = survey->backend_count;
       kernel->withdrawn = !in_use || strcmp(in_use->name, owner->name) != 0;
+      kernel->on_cpu = strcmp(backend->name, "cpu") != 0 && tenon_backend_kernel(op, "cpu", dtype);
       kernel->plugin_op = tenon_op_plugin(op) != NULL;
     }
   }
