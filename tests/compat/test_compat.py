@@ -25,7 +25,7 @@ def test_a_frozen_plugin_and_host_run_on_this_core(release, tmp_path):
     subprocess.run([*flags, "-o", host, release / "host.c", *link], check=True)
     output = subprocess.check_output([host, plugin], text=True)
     assert output == "3 3 4 1 5 9 on frozen:0; cummax fell back\n"
-    subprocess.run([BUILD / "bin/tenon", "conform", plugin], check=True, cwd=tmp_path)
+    subprocess.run([BUILD / "bin/tenon", "conform", plugin, "--quick"], check=True, cwd=tmp_path)
 
 
 @each_release

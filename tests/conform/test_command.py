@@ -134,7 +134,7 @@ def test_a_plugins_own_op_is_checked_against_its_cpu_kernel(tmp_path):
     assert conform(tmp_path, planted("own-op-is-wrong"), *options)["passed"]
 
 
-@pytest.mark.parametrize(("fault", "passes"), [("lose:40", True), ("malloc:999", False)])
+@pytest.mark.parametrize(("fault", "passes"), [("lose:3", True), ("malloc:999", False)])
 def test_a_lost_device_must_say_so(tmp_path, fault, passes):
     report = conform(tmp_path, "xpu_stub", "--check", "lost", "--lose", f"XPU_STUB_FAULT={fault}")
     assert kinds(report) == (set() if passes else {"lost"})

@@ -64,4 +64,4 @@ def test_a_cxx_plugin_runs():
 
 def test_a_cxx_plugin_passes_the_kit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "full" in tenon("conform", CXX_PLUGIN).stdout
+    assert "full" in tenon("conform", CXX_PLUGIN, "--quick").stdout

@@ -257,8 +257,12 @@ static void lose_device(kit_queue *queue, kit_verdict *verdict) {
     kit_record_outcome(verdict, KIT_SKIPPED, "the device failed before the check began");
     return;
   }
-  for (int i = 0; !queue->device->is_lost && i < 1000; i++) {
+  for (int i = 0; !queue->device->is_lost && i < 200; i++) {
     kit_destroy_event(queue, &event);
+    /* The setting may count launches, and this is the one kind that any driver can offer. */
+    if (i % 4 == 2) {
+      queue_failure(queue, false);
+    }
     if (kit_copy_in(queue, set.memory, set.fresh, set.size) &&
         kit_copy_out(queue, set.seen, set.memory, set.size) && queue->driver->record_event) {
       kit_record(queue, &event);
