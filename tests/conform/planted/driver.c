@@ -34,7 +34,7 @@ typedef struct work {
 typedef struct stream {
   pthread_t thread;
   work *first, *last, *held;
-  uint64_t failed_work;
+  uint64_t failed_work, block[128];
   tenon_status failure;
   bool stopping;
 } stream;
@@ -201,6 +201,8 @@ tenon_status planted_launch(tenon_context *ctx, void (*run)(void *), void *param
   return submit_with(ctx, (work){.run = run, .parameters = parameters}, bytes);
 }
 
+void *planted_block(tenon_context *ctx) { return ((stream *)ctx->stream)->block; }
+
 static void let_go(stream *queue, int64_t most) {
   pthread_mutex_lock(&lock);
   for (; queue && queue->held && most--; queue->held = queue->held->next) {
@@ -321,6 +323,7 @@ static tenon_status record_event(tenon_context *ctx, void **out_event) {
   *mark = (event){2, planted("event-signalled-early"), now()};
   pthread_mutex_lock(&lock);
   const stream *queue = ctx->stream;
+  mark->done |= planted("event-skips-kernels") && queue->first && queue->last->run;
   mark->done |=
       planted("event-skips-waits") && queue->first && queue->first->awaits && queue->last->awaits;
   pthread_mutex_unlock(&lock);

@@ -20,6 +20,8 @@ void planted_drain(tenon_context *ctx);
 /* Queues a function. Its parameters are copied, unless `bytes` is 0. */
 tenon_status planted_launch(tenon_context *ctx, void (*run)(void *), void *parameters,
                             size_t bytes);
+/* A kilobyte that belongs to the stream. */
+void *planted_block(tenon_context *ctx);
 /* Leaves the failure for the next wait. */
 tenon_status planted_fail_later(tenon_context *ctx, tenon_status status);
 

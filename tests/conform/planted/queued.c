@@ -65,8 +65,7 @@ static tenon_status launch(tenon_context *ctx, addition *job) {
     return planted_launch(ctx, add, &ring[number % 2048], 0);
   }
   if (planted("one-parameter-block")) {
-    ring[0] = *job;
-    return planted_launch(ctx, add, ring, 0);
+    return planted_launch(ctx, add, memcpy(planted_block(ctx), job, sizeof *job), 0);
   }
   return planted_launch(ctx, add, job, sizeof *job);
 }

@@ -2,6 +2,7 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <tenon/tenon.h>
 
 #include "data.h"
@@ -46,6 +47,11 @@ void *kit_call_allocate(kit_call *call, int64_t count, size_t size) {
   if (!block) {
     call->state = KIT_NO_MEMORY;
     return NULL;
+  }
+  /* Faulting a long axis in by small pages takes longer than its reference. */
+  const size_t huge = 2 << 20, skip = -(uintptr_t)block->bytes % huge;
+  if (bytes >= 16 * huge) {
+    madvise(block->bytes + skip, (bytes - skip) / huge * huge, MADV_HUGEPAGE);
   }
   block->next = call->blocks;
   call->blocks = block;

@@ -133,3 +133,11 @@ void kit_set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"
 uint64_t kit_float_mode(void) { return (uint64_t)fegetround(); }
 void kit_set_float_mode(uint64_t mode) { fesetround((int)mode); }
 #endif
+
+void kit_dirty_memory(bool on) {
+#ifdef M_PERTURB
+  mallopt(M_PERTURB, on ? 0x3c : 0);
+#else
+  (void)on;
+#endif
+}

@@ -26,6 +26,10 @@ const char *kit_find_leak(bool (*step)(void *state), void *state, int64_t first,
 /* Growth of up to so many bytes a repeat is then no leak. */
 void kit_allow_leak(int64_t bytes);
 
+/* Memory from malloc then arrives dirty and is overwritten when it is freed, which shows up a
+ * kernel that trusts it. It costs a pass over every allocation, so only small cases have it. */
+void kit_dirty_memory(bool on);
+
 /* The floating-point controls of this thread: rounding, flushing to zero, traps and precision. */
 uint64_t kit_float_mode(void);
 void kit_set_float_mode(uint64_t mode);

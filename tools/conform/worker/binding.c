@@ -106,26 +106,29 @@ static tenon_status bind(const kit_value *value, kit_slot *slot, bool is_output,
                                           &to->as.rows);
 }
 
+static tenon_status renew_rows(tenon_value *bound) {
+  tenon_selected_rows *old = bound->as.rows;
+  const tenon_status status =
+      tenon_selected_rows_create(tenon_selected_rows_rows(old), tenon_selected_rows_height(old),
+                                 tenon_selected_rows_value(old), &bound->as.rows);
+  tenon_selected_rows_release(status ? NULL : old);
+  return status;
+}
+
 tenon_status kit_binding_renew(kit_binding *binding) {
   kit_call *call = binding->call;
   tenon_status status = TENON_OK;
-  for (int i = 0; !status && i < call->in_count; i++) {
-    const kit_value *value = &call->in[i];
-    tenon_value *bound = &binding->in[i];
-    const size_t bytes = (size_t)value->ints.count * sizeof(int64_t);
-    int64_t *copy = bytes ? kit_call_allocate(call, value->ints.count, sizeof *copy) : NULL;
-    if (copy && value->kind == TENON_KIND_INT_LIST) {
-      if (bound->as.ints.items != value->ints.items) {
-        memset((void *)bound->as.ints.items, 0x5d, bytes);
-      }
-      bound->as.ints.items = memcpy(copy, value->ints.items, bytes);
-    } else if (copy && value->kind == TENON_KIND_SELECTED_ROWS) {
-      tenon_selected_rows *old = bound->as.rows;
-      status = tenon_selected_rows_create(value->ints, value->integer,
-                                          tenon_selected_rows_value(old), &bound->as.rows);
-      if (!status) {
-        status = tenon_selected_rows_set_rows(old, (tenon_ints){copy, value->ints.count});
-        tenon_selected_rows_release(old);
+  for (int i = 0; !status && i < call->in_count + call->out_count; i++) {
+    tenon_value *bound = i < call->in_count ? &binding->in[i] : &binding->out[i - call->in_count];
+    if (bound->kind == TENON_KIND_SELECTED_ROWS) {
+      status = renew_rows(bound);
+    } else if (bound->kind == TENON_KIND_INT_LIST && bound->as.ints.count) {
+      const tenon_ints old = bound->as.ints;
+      const size_t bytes = (size_t)old.count * sizeof *old.items;
+      int64_t *copy = kit_call_allocate(call, old.count, sizeof *copy);
+      bound->as.ints.items = copy ? memcpy(copy, old.items, bytes) : old.items;
+      if (copy && old.items != call->in[i].ints.items) {
+        memset((void *)old.items, 0x5d, bytes);
       }
     }
   }

@@ -1,7 +1,6 @@
 #include "execute.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -54,16 +53,6 @@ static bool open_place(execution *work, bool other_tuning, place *at) {
     return KIT_FAIL(verdict, "error", "%s", tenon_last_error());
   }
   return at->device != NULL;
-}
-
-/* Memory from malloc then arrives dirty, which shows up a kernel that trusts its scratch to be
- * clear. It costs a pass over every allocation, so only small cases have it. */
-static void dirty_new_memory(bool on) {
-#ifdef M_PERTURB
-  mallopt(M_PERTURB, on ? 0x3c : 0);
-#else
-  (void)on;
-#endif
 }
 
 static tenon_status launch(execution *work, int times) {
@@ -188,12 +177,12 @@ static bool run_once(execution *work, bool has_bad_index, bool soak) {
   } else if (status) {
     kit_record_failure(verdict, "error", "placing the tensors: %s", tenon_last_error());
   } else {
-    dirty_new_memory(alone && binding->bytes < MIB / 4);
+    kit_dirty_memory(alone && binding->bytes < MIB / 4);
     meet(work);
     /* Launches back to back, in unlike numbers, let one thread's last overlap another's first. */
     const bool once = alone || is_in_place(&work->call) || has_bad_index;
     status = launch(work, once ? 1 : 1 + (int)((work->test.seed + work->run.number) % 4));
-    dirty_new_memory(false);
+    kit_dirty_memory(false);
     right = judge(work, status, has_bad_index) && verdict->outcome != KIT_FAILED;
   }
   const bool wears =

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "../cases/machine.h"
 #include "../ops/ops.h"
 #include "binding.h"
 #include "runtime.h"
@@ -14,7 +15,8 @@ typedef struct member {
   kit_call call;
   kit_binding binding;
   kit_run run;
-  tenon_tensor **twins; /* one for each region, of the same size */
+  tenon_tensor **twins;  /* one for each region, of the same size */
+  tenon_tensor **blanks; /* likewise, and full of its guard byte */
   bool declined, repeatable;
 } member;
 
@@ -84,10 +86,11 @@ static bool prepare(flight *all, int64_t number, int64_t round) {
     one->repeatable &= !one->call.out[i].in_place;
   }
   const bool planned = kit_binding_plan(&one->binding, &one->call);
-  one->twins = kit_call_allocate(&one->call, one->binding.region_count, sizeof(tenon_tensor *));
+  one->twins = kit_call_allocate(&one->call, 2 * one->binding.region_count, sizeof(tenon_tensor *));
   if (!planned || !one->twins) {
     return KIT_SKIP(all->verdict, "the host has too little free memory");
   }
+  one->blanks = one->twins + one->binding.region_count;
   return succeeds(all, kit_binding_place(&one->binding, all->runtime, &one->run)) &&
          succeeds(all, kit_binding_renew(&one->binding));
 }
@@ -103,7 +106,11 @@ static bool withhold(flight *all, member *one) {
       status = tenon_tensor_create(all->device, tenon_tensor_dtype(region->base), 1,
                                    &region->length, &one->twins[i]);
       status = status ? status : tenon_tensor_copy(one->twins[i], region->base);
-      status = status ? status : tenon_tensor_write(region->base, all->buffers, bytes);
+      status = status ? status
+                      : tenon_tensor_create(all->device, tenon_tensor_dtype(region->base), 1,
+                                            &region->length, &one->blanks[i]);
+      status = status ? status : tenon_tensor_write(one->blanks[i], all->buffers, bytes);
+      status = status ? status : tenon_tensor_copy(region->base, one->blanks[i]);
     }
   }
   return succeeds(all, status);
@@ -118,6 +125,9 @@ static bool copy_twins(flight *all, member *one, bool aside) {
       status = tenon_tensor_copy(region->base, twin);
     } else if (twin) {
       status = tenon_tensor_copy(twin, region->base);
+      /* On the device's own stream, which an event must hold back until the kernel has read it. */
+      status = status || region->pieces->result ? status
+                                                : tenon_tensor_copy(region->base, one->blanks[i]);
       one->twins[i] = region->base;
       region->base = twin;
       region->address = NULL;
@@ -149,12 +159,14 @@ static tenon_status launch(flight *all, int64_t number, bool is_first) {
   const tenon_options options = {sizeof options, TENON_CALL_NO_FALLBACK, all->device,
                                  all->streams[number % all->stream_count]};
   kit_tick();
+  kit_dirty_memory(is_first);
   tenon_status status = kit_binding_call(&one->binding, all->op, &options);
   one->declined = status == TENON_UNSUPPORTED;
   if (is_first && !status) {
     status = kit_binding_renew(&one->binding);
     scribble();
   }
+  kit_dirty_memory(false);
   return one->declined ? TENON_OK : status;
 }
 
@@ -191,6 +203,17 @@ static bool verify(flight *all, int64_t number) {
   return false;
 }
 
+/* A download straight behind the kernel. */
+static bool read_at_once(member *one) {
+  const int64_t count = one->binding.region_count;
+  if (count == 0 || one->declined) {
+    return true;
+  }
+  kit_region last = one->binding.regions[count - 1];
+  last.address = NULL;
+  return kit_region_verify(&last, &one->run, KIT_EXPECT_RESULTS);
+}
+
 static bool queue_backlog(flight *all) {
   const int64_t copies = 3 + kit_min(all->count / 4 + all->test->launches / 100, 48);
   bool right = true;
@@ -223,7 +246,8 @@ static bool fly_once(flight *all, int64_t round) {
     all->verdict->launched = !all->members->declined;
     return judge_bad_index(all, status);
   }
-  right = right && succeeds(all, status);
+  right = right && succeeds(all, status) &&
+          ((all->test->seed + round) % 3 || read_at_once(&all->members[all->count - 1]));
   for (int64_t i = all->count - 1; right && i >= 0; i--) {
     right = copy_twins(all, &all->members[i], true);
   }
@@ -237,7 +261,7 @@ static bool fly_once(flight *all, int64_t round) {
 static void release_members(flight *all) {
   tenon_device_wait(all->device);
   for (member *one = all->members; one < all->members + all->count; one++) {
-    for (int64_t i = 0; one->twins && i < one->binding.region_count; i++) {
+    for (int64_t i = 0; one->twins && i < 2 * one->binding.region_count; i++) {
       tenon_tensor_release(one->twins[i]);
     }
     kit_binding_release(&one->binding);
