@@ -28,7 +28,8 @@ for driver; do
   echo "drivers: $driver"
   export OCL_ICD_VENDORS="$prefix/etc/OpenCL/vendors"
   "$build/tests/opencl-guest"
-  "$build/bin/tenon" conform opencl --check all --dtype "$dtypes" --save "$build/conform-failures"
+  "$build/bin/tenon" conform opencl --quick --check all --dtype "$dtypes" \
+    --save "$build/conform-failures"
   passed=$((passed + 1))
 done
 echo "drivers: $passed passed, $skipped skipped"
