@@ -14,10 +14,11 @@ def planted(variant):
 
 
 def run(folder, *arguments, env=None):
+    """Only kernels are checked, unless `env` sets TENON_DERIVE."""
     return subprocess.run(
         [TENON, "conform", *map(str, arguments)],
         cwd=folder,
-        env={**os.environ, **(env or {})},
+        env={**os.environ, "TENON_DERIVE": "never", **(env or {})},
         capture_output=True,
         text=True,
         check=False,

@@ -20,11 +20,24 @@ def assert_passes(report):
 def test_a_bundled_backend_passes(tmp_path, backend, profile):
     if not (BUILD / f"lib/tenon/plugins/libtenon_{backend}.so").exists():
         pytest.skip(f"{backend} was left out of the build")
-    report = conform(tmp_path, backend, "--require", profile, "--timeout", 120, "--strict")
+    report = conform(
+        tmp_path,
+        backend,
+        "--require",
+        profile,
+        "--timeout",
+        120,
+        "--strict",
+        env={"TENON_DERIVE": "missing"},
+    )
     assert_passes(report)
     for name, op, rule, dtypes in PROFILES:
         if name == backend and rule == "exactly":
-            has = {kernel["dtype"] for kernel in report["kernels"] if kernel["op"] == op}
+            has = {
+                kernel["dtype"]
+                for kernel in report["kernels"]
+                if kernel["op"] == op and "derived" not in kernel
+            }
             assert has == set(dtypes.split(",")), op
 
 

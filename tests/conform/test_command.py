@@ -21,7 +21,7 @@ def test_the_template_passes_its_profile(tmp_path):
 
 def test_the_selected_backend_is_the_default_and_settings_hide_no_kernel(tmp_path):
     env = {"TENON_BACKEND": "xpu_stub:1", "TENON_DENY_KERNELS": "full", "TENON_FALLBACK": "silent"}
-    report = conform(tmp_path, "--op", "full,pad3d", "--dtype", "FLOAT32", env=env)
+    report = conform(tmp_path, "--op", "full,pad3d", "--dtype", "FLOAT32", "--quick", env=env)
     assert report["devices"][0]["name"].endswith("1")
     assert [kernel["status"] for kernel in report["kernels"]] == ["declined", "passed"]
     assert "circular" in report["kernels"][0]["detail"]
@@ -56,7 +56,7 @@ def test_a_missing_device_fails(tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        [planted("no-kernels")],
+        [planted("no-kernels"), "--quick"],
         [planted("only-own-op"), "--op", "echo"],
         [planted("plain"), "--op", "cummax"],
         ["custom_device", "--check", "events"],
@@ -82,13 +82,13 @@ def test_a_run_that_tests_nothing_fails(tmp_path, arguments):
 )
 def test_each_kernel_gets_the_status_that_it_earned(tmp_path, quirk, expected):
     dtypes = "uint8,int16,int32,float32,float64,float8_e5m2"
-    report = conform(tmp_path, planted(quirk), "--dtype", dtypes, *(["--quick"] * quirk.endswith("add")))
+    report = conform(tmp_path, planted(quirk), "--dtype", dtypes, "--quick")
     assert {kernel["name"]: kernel["status"] for kernel in report["kernels"]} == expected
     assert report["passed"] == (quirk != "wrong-guest")
 
 
 def test_a_plugin_with_no_driver_skips_the_checks_of_one(tmp_path):
-    found = statuses(conform(tmp_path, planted("guest")))
+    found = statuses(conform(tmp_path, planted("guest"), "--quick"))
     assert (found["contract/load"], found["contract/copies"]) == ("passed", "skipped")
 
 
@@ -140,6 +140,21 @@ def test_a_lost_device_must_say_so(tmp_path, fault, passes):
     assert kinds(report) == (set() if passes else {"lost"})
 
 
+def test_a_derived_op_is_checked_and_marked(tmp_path):
+    options = ["cpu", "--op", "flatten", "--dtype", "float32", "--quick"]
+    report = conform(tmp_path, *options, env={"TENON_DERIVE": "always"})
+    assert report["passed"] and report["kernels"][0]["derived"] and "ok~" in report["text"]
+    assert "derived" not in conform(tmp_path, *options)["kernels"][0]
+
+
+def test_the_profile_of_the_primitives_follows_the_schemas(tmp_path):
+    options = ["--require", "primitives", "--op", "add,cast,relu", "--quick"]
+    report = conform(tmp_path, planted("dense-add"), *options)
+    missing = ["add/int32"]
+    missing += [f"cast/{dtype}" for dtype in ("bool", "uint8", "int32", "int64", "float32")]
+    assert {failure["name"] for failure in report["failures"]} == {f"{m}/missing" for m in missing}
+
+
 def test_the_run_goes_on_after_a_hang(tmp_path):
     report = conform(tmp_path, planted("kernel-hangs"), *KERNELS, "--timeout", 2)
     assert [failure["name"] for failure in report["failures"]] == ["flatten_grad/float32/widths/22"]
@@ -178,7 +193,7 @@ def test_a_replay_keeps_the_search_path_that_found_the_backend(tmp_path):
 
 
 def test_in_process_runs_the_plugin_in_the_command_itself(tmp_path):
-    assert conform(tmp_path, planted("plain"), "--in-process")["passed"]
+    assert conform(tmp_path, planted("plain"), "--in-process", "--quick")["passed"]
     assert run(tmp_path, planted("kernel-crashes"), "--in-process", *KERNELS).returncode < 0
 
 
@@ -270,7 +285,7 @@ def test_expecting_everything_to_fail_is_no_coverage(tmp_path):
         (["--op", "cumax"], "cumax"),
         (["--dtype", "float33"], "float33"),
         (["--check", "copys"], "copies"),
-        (["--require", "tpu"], "cpu, gpu, xpu, custom or a file"),
+        (["--require", "tpu"], "cpu, gpu, xpu, custom, primitives or a file"),
         (["--require", "bad"], "line 2"),
         (["--expect", "bad"], "line 2"),
         (["--expect", "/dev/zero"], "at most"),

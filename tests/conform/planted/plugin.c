@@ -16,7 +16,7 @@ static const struct {
                {"full", "complex64", planted_full},
                {"full_sr", "complex64", planted_full},
                {"embedding", "float32", planted_embedding},
-               {"add", "uint64,float32", planted_add},
+               {"add", "int64,float32", planted_add},
                {"sgd_dense_param_sparse_grad", "float32", planted_sgd}};
 
 static bool is_guest(void) { return planted("guest") || planted("wrong-guest"); }

@@ -65,6 +65,7 @@ const kit_field kit_fields[] = {
     NUMBER(streams, 0, KIT_MAX_THREADS),
     NUMBER(launches, 0, 1 << 24),
     NUMBER(against_cpu, 0, 1),
+    NUMBER(derived, 0, 1),
 };
 const int64_t kit_field_count = KIT_LENGTH(kit_fields);
 
@@ -175,6 +176,16 @@ bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]) {
   snprintf(name, 2 * KIT_NAME_SIZE, "%.*s", (int)length, *list);
   *list += length;
   return length > 0;
+}
+
+bool kit_filter_has(const char *filter, const char *name) {
+  char item[2 * KIT_NAME_SIZE];
+  for (const char *rest = filter; rest && kit_next_name(&rest, item);) {
+    if (strcasecmp(item, name) == 0) {
+      return true;
+    }
+  }
+  return !filter;
 }
 
 int kit_parse_list(const char *text, int room, int64_t *items) {

@@ -137,6 +137,7 @@ typedef struct kit_case {
   int64_t streams;     /* that they take in turn */
   int64_t launches;    /* further calls on the same tensors */
   int64_t against_cpu; /* the op is a plugin's, and its cpu kernel is the reference */
+  int64_t derived;     /* the core may derive the op; else only its kernel may run */
 
   kit_setting settings[KIT_MAX_SETTINGS]; /* up to the first with no name; the rest is zero */
 } kit_case;
@@ -179,6 +180,8 @@ bool kit_case_parse(const char *text, kit_case *out_test, problem *why);
 int kit_parse_list(const char *text, int room, int64_t *items);
 /* Copies the list's next name and moves past it; false at the end. */
 bool kit_next_name(const char **list, char name[2 * KIT_NAME_SIZE]);
+/* Whether a filter lets the name through, as NULL does all. */
+bool kit_filter_has(const char *filter, const char *name);
 
 /* The product of some extents, or -1 if one is negative or the product is beyond any memory. */
 int64_t kit_span(const int64_t *shape, int64_t first, int64_t end);

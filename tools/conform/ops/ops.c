@@ -56,6 +56,7 @@ void kit_build_call(kit_call *call, const kit_case *test) {
   if (kit_require(call, op != NULL)) {
     op->build(call);
   }
+  call->may_vary |= test->derived;
   kit_check_settings(call);
   /* A field that the op ignores must not change what is expected of the call. */
   kit_require(call, !test->bad || test->refused || call->bad_tensor);

@@ -92,7 +92,8 @@ static tenon_scalar choose_rate(kit_call *call, const kit_format *format) {
  * may be off only by a rounding of the rate to the type that sums are taken in, and by the
  * roundings of a wider type. A complex product cannot be fused whole, and gets a rounding for each
  * of its steps. */
-static void expect_update(kit_tensor *out, int64_t part, const kit_tally *sum, const double *rate) {
+static void expect_update(kit_tensor *out, int64_t part, const kit_tally *sum, const double *rate,
+                          bool derived) {
   const kit_format *format = &out->format;
   const long double unit = kit_roundoff(format);
   const long double param = kit_to_double(format, kit_part(out, part));
@@ -107,6 +108,13 @@ static void expect_update(kit_tensor *out, int64_t part, const kit_tally *sum, c
     error += isinf(sum_error) ? INFINITY : fabsl(factor) * sum_error;
     error +=
         format->bytes < 8 && (float)rate[k] != rate[k] && isfinite(product) ? unit * product : 0;
+    /* A derivation rounds the product before it subtracts. */
+    error += derived && isfinite(product)
+                 ? unit * product + (format->bytes == 8 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
+                 : 0;
+    error += derived && product > (format->bytes == 8 ? DBL_MAX : FLT_MAX) && isfinite(product)
+                 ? INFINITY
+                 : 0;
     size += product;
   }
   size += fabsl(param);
@@ -146,7 +154,8 @@ static void build_sgd(kit_call *call) {
   for (int64_t i = 0; !test->refused && i < merged.ints.count * width; i++) {
     const int64_t part = merged.ints.items[i / width] * width + i % width;
     if (sums.tallies) {
-      expect_update(out, part, &sums.tallies[i - i % format->parts], rate.as.complex128);
+      expect_update(out, part, &sums.tallies[i - i % format->parts], rate.as.complex128,
+                    test->derived);
     } else {
       kit_store(out->data, format->bytes, part,
                 kit_part(param, part) - (uint64_t)rate.as.int64 * kit_part(sums.to, i));

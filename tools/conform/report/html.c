@@ -75,7 +75,7 @@ static void write_cell(FILE *out, const kit_entry *entry) {
   if (entry->failures) {
     write_between(out, "<a href=\"#", entry->name, "\">");
   }
-  fprintf(out, "%s%s</td>", status->mark, entry->failures ? "</a>" : "");
+  fprintf(out, "%s%s</td>", kit_mark(entry), entry->failures ? "</a>" : "");
 }
 
 static void write_matrix(FILE *out, const kit_results *results) {
@@ -108,6 +108,10 @@ static void write_matrix(FILE *out, const kit_results *results) {
   fputs("</table></div>\n<ul class=\"key\">", out);
   for (const kit_status_text *key = kit_statuses; key < kit_statuses + KIT_STATUSES; key++) {
     fprintf(out, "<li><span class=\"%s\">%s</span>%s</li>", key->name, key->mark, key->meaning);
+    if (key == &kit_statuses[KIT_STATUS_PASSED]) {
+      fprintf(out, "<li><span class=\"%s\">" KIT_DERIVED_MARK "</span>" KIT_DERIVED_MEANING "</li>",
+              key->name);
+    }
   }
   fputs("</ul>\n", out);
 }

@@ -53,6 +53,7 @@ static void write_entries(FILE *out, const kit_results *results, bool checks) {
       write_text(out, ", ", "backend", results->plugin.backends[entry->kernel.backend].name);
       write_text(out, ", ", "op", entry->kernel.op);
       write_text(out, ", ", "dtype", tenon_dtype_name(entry->kernel.dtype));
+      fputs(entry->kernel.derived ? ", \"derived\": true" : "", out);
       fputs(", \"cases\": ", out);
       write_counts(out, &entry->cases);
     }

@@ -163,6 +163,12 @@ const kit_entry *kit_cell(const kit_entry *row, tenon_dtype dtype) {
   return NULL;
 }
 
+const char *kit_mark(const kit_entry *cell) {
+  return cell->kernel.derived && cell->status == KIT_STATUS_PASSED
+             ? KIT_DERIVED_MARK
+             : kit_statuses[cell->status].mark;
+}
+
 int kit_row_title_length(const kit_entry *row) {
   return (int)(strlen(row->name) - strlen(tenon_dtype_name(row->kernel.dtype)) - 1);
 }

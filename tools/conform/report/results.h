@@ -94,6 +94,10 @@ bool kit_shows_dtype(const kit_results *results, tenon_dtype dtype);
 const kit_entry *kit_next_row(const kit_results *results, const kit_entry *row);
 /* NULL if a filter left the cell out. */
 const kit_entry *kit_cell(const kit_entry *row, tenon_dtype dtype);
+/* That of its status, or the one for a derived op that passed. */
+const char *kit_mark(const kit_entry *cell);
+#define KIT_DERIVED_MARK "ok~"
+#define KIT_DERIVED_MEANING "passed, derived from other kernels"
 /* The length of the row's title, which its entries' names start with. */
 int kit_row_title_length(const kit_entry *row);
 

@@ -73,7 +73,7 @@ static void write_matrix(FILE *out, const kit_results *results) {
   if (width == 0) {
     return;
   }
-  bool used[KIT_STATUSES] = {false};
+  bool used[KIT_STATUSES] = {false}, any_derived = false;
   const kit_entry *row = NULL;
   fputc('\n', out);
   do {
@@ -86,7 +86,8 @@ static void write_matrix(FILE *out, const kit_results *results) {
         continue;
       }
       if (cell) {
-        write_mark(out, cell->status, 6, kit_statuses[cell->status].mark);
+        write_mark(out, cell->status, 6, kit_mark(cell));
+        any_derived |= cell->kernel.derived && cell->status == KIT_STATUS_PASSED;
         used[cell->status] = true;
       } else if (row) {
         fprintf(out, "%6s", "");
@@ -103,7 +104,7 @@ static void write_matrix(FILE *out, const kit_results *results) {
       separator = "   ";
     }
   }
-  fputc('\n', out);
+  fputs(any_derived ? "   " KIT_DERIVED_MARK " = " KIT_DERIVED_MEANING "\n" : "\n", out);
 }
 
 /* One line for each op and status that has a reason to give. */

@@ -67,7 +67,8 @@ static bool sanitize_survey(kit_survey *survey) {
   END_TEXT(survey->version);
   END_TEXT(survey->notes);
   bool sound = (uint32_t)survey->backend_count <= KIT_MAX_BACKENDS &&
-               (uint32_t)survey->kernel_count <= KIT_MAX_KERNELS;
+               (uint32_t)survey->kernel_count <= KIT_MAX_KERNELS &&
+               (uint32_t)survey->primitive_count <= KIT_MAX_PRIMITIVES;
   for (int32_t i = 0; sound && i < survey->backend_count; i++) {
     END_TEXT(survey->backends[i].name);
     END_TEXT(survey->backends[i].device.name);
@@ -75,6 +76,9 @@ static bool sanitize_survey(kit_survey *survey) {
   }
   for (int32_t i = 0; sound && i < survey->kernel_count; i++) {
     END_TEXT(survey->kernels[i].op);
+  }
+  for (int32_t i = 0; sound && i < survey->primitive_count; i++) {
+    END_TEXT(survey->primitives[i].op);
   }
   return sound;
 }

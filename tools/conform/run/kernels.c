@@ -118,18 +118,20 @@ static void record_outcome(kit_runner *runner, kit_entry *cell, const char *name
   }
 }
 
-/* --quick takes a sample. So does the default run for the further dtypes of a derived op, whose
+/* --quick takes a sample. So does the default run for a derived op, whose
  * kernels have had all their own cases. Names stay the same in a sample. */
 static bool is_left_out(const kit_runner *runner, const kit_plan *plan,
                         const kit_planned *planned) {
   const kit_target *target = &runner->options.target;
   if (kit_filter_has("case,listed", planned->family) ||
-      !(target->quick || (plan->derived && !plan->leads && !target->thorough))) {
+      !(target->quick || (plan->derived && !target->thorough))) {
     return false;
   }
   return kit_filter_has("large,limits,wear,many", planned->family) || planned->test.repeats > 30 ||
          kit_span(planned->test.shape, 0, planned->test.rank) > 30000 ||
-         planned->number % (plan->leads ? 3 : 8) != 0;
+         planned->number % (plan->leads ? 3 : 8) != 0 ||
+         (plan->derived && !plan->leads &&
+          kit_filter_has("threads,repeated,stream,devices,in-flight", planned->family));
 }
 
 static void run_plan(kit_runner *runner, row *in, kit_entry *cell, const kit_plan *plan) {
@@ -143,6 +145,7 @@ static void run_plan(kit_runner *runner, row *in, kit_entry *cell, const kit_pla
     const bool is_known = kit_known_find(&runner->known, name) != NULL;
     kit_verdict verdict = {0};
     runner->job.test = planned->test;
+    runner->job.test.derived |= cell->kernel.derived;
     runner->job.test.against_cpu = cell->kernel.plugin_op;
     if (is_left_out(runner, plan, planned)) {
       continue;
@@ -185,7 +188,8 @@ static void choose_roles(const kit_survey *survey, const kit_kernel *kernel, kit
   for (const kit_kernel *other = survey->kernels; other < survey->kernels + survey->kernel_count;
        other++) {
     if (other->backend == kernel->backend && !other->withdrawn &&
-        strcmp(other->op, kernel->op) == 0 && kit_op_find(other->op, other->dtype)) {
+        other->derived == kernel->derived && strcmp(other->op, kernel->op) == 0 &&
+        kit_op_find(other->op, other->dtype)) {
       lead = !lead || other->dtype == TENON_FLOAT32 ? other : lead;
       /* Two values tell too little, so bool comes last among the narrowest. */
       if (!narrowest || tenon_dtype_size(other->dtype) < tenon_dtype_size(narrowest->dtype) ||
@@ -251,7 +255,7 @@ static bool is_listed(const kit_runner *runner, const kit_kernel *kernel) {
 static void leave_untested(kit_runner *runner, kit_entry *cell, const kit_kernel *kernel) {
   cell->status = KIT_STATUS_UNTESTED;
   note_reason(cell, "untested",
-              !kernel->plugin_op ? "the kit has no reference for this dtype"
+              !kernel->plugin_op ? "the kit has no reference for it in this dtype"
               : kernel->on_cpu   ? "a plugin defines the op, and --cases lists no case for it"
                                  : "a plugin defines the op, so the kit has no reference for it");
   if (kernel->plugin_op && kernel->on_cpu) {
@@ -280,7 +284,8 @@ static void run_row(kit_runner *runner, int32_t backend, const char *op) {
       continue;
     }
     kit_entry *cell = kit_add_entry(runner->results, name, NULL);
-    cell->kernel = (kit_kernel){.dtype = dtype, .backend = backend};
+    cell->kernel =
+        (kit_kernel){.dtype = dtype, .backend = backend, .derived = kernel && kernel->derived};
     snprintf(cell->kernel.op, sizeof cell->kernel.op, "%s", op);
     if (!kernel) {
       cell->status = KIT_STATUS_NOT_REGISTERED;
@@ -294,7 +299,7 @@ static void run_row(kit_runner *runner, int32_t backend, const char *op) {
       cell->kernel = *kernel;
       run_cell(runner, &in, cell, kernel);
     }
-    if ((!kernel || kernel->withdrawn) && is_required) {
+    if ((!kernel || kernel->withdrawn || !kernel->has_own) && is_required) {
       fail_cell(runner, cell, "missing", "the profile requires this kernel");
     }
   }
@@ -340,8 +345,8 @@ static bool check_filter(kit_runner *runner) {
 void kit_run_kernels(kit_runner *runner) {
   const kit_survey *survey = &runner->results->plugin;
   const kit_profile *profile = &runner->profile;
-  if ((runner->options.require && !kit_profile_read(&runner->profile, runner->options.require,
-                                                    survey->name, &runner->misuse)) ||
+  if ((runner->options.require &&
+       !kit_profile_read(&runner->profile, runner->options.require, survey, &runner->misuse)) ||
       !check_filter(runner)) {
     return;
   }

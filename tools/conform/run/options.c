@@ -31,7 +31,7 @@ void kit_print_help(FILE *out) {
       "  --thorough        many more cases, and tensors past 2^31 elements\n"
       "\n"
       "How to judge:\n"
-      "  --require PROFILE fail on a missing kernel: cpu, gpu, xpu, custom or a file\n"
+      "  --require PROFILE fail on a missing kernel: cpu, gpu, xpu, custom, primitives or a file\n"
       "  --expect FILE     known failures, each line a name and a reason; a pass then fails\n"
       "  --strict          fail on a warning, and on anything that the plugin or its driver "
       "prints\n"
@@ -48,16 +48,6 @@ void kit_print_help(FILE *out) {
       "Example:\n"
       "  tenon conform ./libtenon_acme.so --require custom --html report.html\n",
       out);
-}
-
-bool kit_filter_has(const char *filter, const char *name) {
-  char item[2 * KIT_NAME_SIZE];
-  for (const char *rest = filter; rest && kit_next_name(&rest, item);) {
-    if (strcasecmp(item, name) == 0) {
-      return true;
-    }
-  }
-  return !filter;
 }
 
 static bool parse_number(const char *what, const char *text, uint64_t most, uint64_t *number,

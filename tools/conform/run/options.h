@@ -22,9 +22,6 @@ typedef struct kit_options {
 bool kit_parse_options(int argc, char **argv, kit_options *options, problem *why);
 void kit_print_help(FILE *out);
 
-/* Whether a filter lets the name through, as NULL does all. */
-bool kit_filter_has(const char *filter, const char *name);
-
 static inline bool kit_runs_kernels(const kit_options *options) {
   return !options->checks || options->ops || options->dtypes || options->has_case;
 }

@@ -130,10 +130,18 @@ static bool add_rows(kit_profile *profile, const char *text, const char *name, c
                                              backend ? " for " : "", backend ? backend : ""));
 }
 
-bool kit_profile_read(kit_profile *profile, const char *name, const char *backend, problem *why) {
+bool kit_profile_read(kit_profile *profile, const char *name, const kit_survey *plugin,
+                      problem *why) {
+  const char *backend = plugin ? plugin->name : NULL;
   bool several = false;
   free(profile->kernels);
   *profile = (kit_profile){kit_new(KIT_MAX_KERNELS * sizeof *profile->kernels)};
+  if (strcasecmp(name, "primitives") == 0) {
+    for (; plugin && profile->count < plugin->primitive_count; profile->count++) {
+      profile->kernels[profile->count] = plugin->primitives[profile->count];
+    }
+    return true;
+  }
   for (int64_t i = 0; i < KIT_LENGTH(builtin); i++) {
     if (strcasecmp(name, builtin[i].name) == 0) {
       return add_rows(profile, kit_builtin_profiles, name, builtin[i].backend, &several, why);
@@ -142,7 +150,8 @@ bool kit_profile_read(kit_profile *profile, const char *name, const char *backen
   problem inner;
   char *text = kit_read_text(name, &inner);
   if (!text) {
-    return PROBLEM(why, "--require takes cpu, gpu, xpu, custom or a file: %.5000s", inner.text);
+    return PROBLEM(why, "--require takes cpu, gpu, xpu, custom, primitives or a file: %.5000s",
+                   inner.text);
   }
   const bool sound =
       add_rows(profile, text, name, NULL, &several, why) &&

@@ -9,9 +9,10 @@ typedef struct kit_profile {
   int count;
 } kit_profile;
 
-/* `name` is cpu, gpu, xpu, custom or a file. A file's lines are an op and its dtypes, or have the
- * four columns of profiles.tsv; where those name several backends, `backend` picks among them. With
- * `backend` NULL the file is only checked. */
-bool kit_profile_read(kit_profile *profile, const char *name, const char *backend, problem *why);
+/* `name` is cpu, gpu, xpu, custom, primitives or a file. A file's lines are an op and its dtypes,
+ * or have the four columns of profiles.tsv; where those name several backends, the plugin's name
+ * picks among them. With `plugin` NULL the file is only checked. */
+bool kit_profile_read(kit_profile *profile, const char *name, const kit_survey *plugin,
+                      problem *why);
 
 #endif

@@ -148,7 +148,9 @@ static bool shrink_once(search *best) {
   for (const kit_field *field = kit_fields; field < kit_fields + kit_field_count; field++) {
     const bool is_data =
         field->offset == offsetof(kit_case, seed) || field->offset == offsetof(kit_case, data);
-    if (!is_data && !(best->is_rare && field->offset == offsetof(kit_case, repeats))) {
+    const bool is_fixed = field->offset == offsetof(kit_case, against_cpu) ||
+                          field->offset == offsetof(kit_case, derived);
+    if (!is_data && !is_fixed && !(best->is_rare && field->offset == offsetof(kit_case, repeats))) {
       changed |= shrink_number(best, field->offset, 0, !field->words, 1);
     }
   }

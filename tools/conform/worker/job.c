@@ -27,6 +27,7 @@ void kit_do_job(const kit_job *job, kit_verdict *verdict, kit_survey *survey) {
   case KIT_JOB_SURVEY: kit_take_survey(target, job->type == KIT_JOB_SURVEY, survey, verdict); break;
   case KIT_JOB_CASE:
     kit_allow_leak(target->leaks[KIT_LEAK_KERNELS]);
+    kit_allow_derivation(job->test.derived);
     kit_refer_to_cpu(job->test.against_cpu ? kit_runtime(target, false, verdict) : NULL);
     (job->test.flight ? kit_fly : kit_execute)(job, verdict);
     break;

@@ -49,21 +49,24 @@ typedef struct kit_kernel {
   int32_t backend;
   bool withdrawn;
   bool derived;   /* the core makes it of other kernels */
+  bool has_own;   /* the device has a kernel, even if TENON_DERIVE prefers the derivation */
   bool on_cpu;    /* it is for another backend, and cpu has the same kernel */
   bool plugin_op; /* a plugin defined the op, so a reference of the same name does not apply */
 } kit_kernel;
 
 #define KIT_MAX_BACKENDS 16
 #define KIT_MAX_KERNELS 8192
+#define KIT_MAX_PRIMITIVES 512
 
 typedef struct kit_survey {
   char path[PATH_MAX];
   char name[KIT_NAME_SIZE], vendor[256], version[128];
   char notes[2048]; /* the core's, on registrations that it skipped */
   int32_t abi_major, abi_minor;
-  int32_t backend_count, kernel_count;
+  int32_t backend_count, kernel_count, primitive_count;
   kit_backend backends[KIT_MAX_BACKENDS];
   kit_kernel kernels[KIT_MAX_KERNELS];
+  kit_kernel primitives[KIT_MAX_PRIMITIVES]; /* what that profile requires */
 } kit_survey;
 
 /* Only KIT_JOB_LOCATE and KIT_JOB_SURVEY write the survey. */

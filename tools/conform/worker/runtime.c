@@ -8,6 +8,17 @@
 
 static tenon_runtime *runtimes[2];
 
+static const char *derive_setting;
+
+void kit_allow_derivation(bool allowed) {
+  derive_setting = allowed ? getenv("TENON_DERIVE") : "never";
+  for (int i = 0; i < 2; i++) {
+    if (runtimes[i]) {
+      tenon_runtime_set(runtimes[i], "TENON_DERIVE", derive_setting);
+    }
+  }
+}
+
 const char *kit_other_thread_count(void) {
   const char *usual = getenv("TENON_NUM_THREADS");
   return usual && strcmp(usual, "3") == 0 ? "1" : "3";
@@ -23,6 +34,7 @@ tenon_runtime *kit_runtime(const kit_target *target, bool other_tuning, kit_verd
       tenon_config_set(config, "TENON_DENY_KERNELS", NULL) ||
       tenon_config_set(config, "TENON_BACKEND", NULL) ||
       tenon_config_set(config, "TENON_TRACE", NULL) ||
+      tenon_config_set(config, "TENON_DERIVE", derive_setting) ||
       tenon_config_set(config, "TENON_POOL_LIMIT", "0") ||
       (other_tuning &&
        (tenon_config_set(config, "TENON_NUM_THREADS", kit_other_thread_count()) ||
@@ -82,12 +94,16 @@ static bool list_kernels(tenon_runtime *runtime, const kit_target *target,
                          kit_survey *survey, kit_verdict *verdict) {
   const bool is_own = strcmp(backend->name, plugin->name) == 0;
   tenon_device *device = is_own ? kit_device(runtime, target, backend->name, 0, verdict) : NULL;
+  const bool prefers_derived = derive_setting && strcasecmp(derive_setting, "always") == 0;
   const tenon_op *op;
   for (size_t i = 0; verdict->outcome == KIT_PASSED && (op = tenon_op_at(runtime, i)); i++) {
     tenon_dtype dtype;
     for (size_t j = 0; (dtype = tenon_dtype_at(j)); j++) {
       const tenon_finding *owner = tenon_backend_kernel(op, backend->name, dtype);
-      if (!owner || (strcmp(owner->name, plugin->name) != 0 && !(is_own && target->name[0]))) {
+      const bool derived =
+          is_own && (!owner || prefers_derived) && tenon_device_derives(op, device, dtype);
+      if (!derived &&
+          (!owner || (strcmp(owner->name, plugin->name) != 0 && !(is_own && target->name[0])))) {
         continue;
       }
       if (!device && !(device = kit_device(runtime, target, backend->name, 0, verdict))) {
@@ -102,7 +118,9 @@ static bool list_kernels(tenon_runtime *runtime, const kit_target *target,
       COPY(kernel->op, tenon_op_schema(op)->name);
       kernel->dtype = dtype;
       kernel->backend = survey->backend_count;
-      kernel->withdrawn = !in_use || strcmp(in_use->name, owner->name) != 0;
+      kernel->derived = derived;
+      kernel->has_own = in_use != NULL;
+      kernel->withdrawn = !derived && (!in_use || strcmp(in_use->name, owner->name) != 0);
       kernel->on_cpu = strcmp(backend->name, "cpu") != 0 && tenon_backend_kernel(op, "cpu", dtype);
       kernel->plugin_op = tenon_op_plugin(op) != NULL;
     }
@@ -114,6 +132,25 @@ static bool list_kernels(tenon_runtime *runtime, const kit_target *target,
     tenon_backend_count_devices(runtime, backend->name, &entry->device_count);
   }
   return verdict->outcome == KIT_PASSED;
+}
+
+static void list_primitives(tenon_runtime *runtime, kit_survey *survey) {
+  static const tenon_dtype dtypes[] = {TENON_BOOL, TENON_UINT8, TENON_INT32, TENON_INT64,
+                                       TENON_FLOAT32};
+  const tenon_op *op;
+  for (size_t i = 0; (op = tenon_op_at(runtime, i)); i++) {
+    const tenon_schema *schema = tenon_op_schema(op);
+    const char *name = schema->name + (strncmp(schema->name, "tenon.", 6) == 0 ? 6 : 0);
+    for (size_t j = 0; tenon_op_primitive(op) && j < sizeof dtypes / sizeof *dtypes; j++) {
+      if (kit_filter_has(schema->dtypes, tenon_dtype_name(dtypes[j])) &&
+          (dtypes[j] != TENON_UINT8 || kit_filter_has("cast,full", name)) &&
+          survey->primitive_count < KIT_MAX_PRIMITIVES) {
+        kit_kernel *kernel = &survey->primitives[survey->primitive_count++];
+        COPY(kernel->op, schema->name);
+        kernel->dtype = dtypes[j];
+      }
+    }
+  }
 }
 
 /* The core never asks a driver for zero bytes, so an empty buffer can only be tried through it. */
@@ -130,6 +167,7 @@ static void try_empty_buffer(tenon_device *device, kit_verdict *verdict) {
 void kit_take_survey(const kit_target *target, bool open_devices, kit_survey *survey,
                      kit_verdict *verdict) {
   memset(survey, 0, sizeof *survey);
+  kit_allow_derivation(true);
   tenon_runtime *runtime = kit_runtime(target, false, verdict);
   const tenon_finding *plugin = runtime ? find_plugin(runtime, target, verdict) : NULL;
   if (!plugin) {
@@ -144,6 +182,7 @@ void kit_take_survey(const kit_target *target, bool open_devices, kit_survey *su
   COPY(survey->notes, plugin->notes);
   survey->abi_major = plugin->abi_major;
   survey->abi_minor = plugin->abi_minor;
+  list_primitives(runtime, survey);
   const tenon_finding *backend;
   for (size_t i = 0; open_devices && (backend = tenon_backend_at(runtime, i)); i++) {
     if (!list_kernels(runtime, target, plugin, backend, survey, verdict)) {

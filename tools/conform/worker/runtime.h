@@ -10,6 +10,9 @@
  * runtime, with another thread count and with a cache size that sends small tensors down the paths
  * meant for large ones. NULL after a failure, which the verdict has. */
 tenon_runtime *kit_runtime(const kit_target *target, bool other_tuning, kit_verdict *verdict);
+/* Whether the calls that follow may be derived, as TENON_DERIVE has it. If not, a derivation cannot
+ * pass a case for a kernel that declined it. */
+void kit_allow_derivation(bool allowed);
 const char *kit_other_thread_count(void);
 #define KIT_OTHER_CACHE_BYTES "2048"
 void kit_release_runtimes(void);
