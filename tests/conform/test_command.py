@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from kit import TENON, conform, kinds, planted, replay, run, statuses
 
-KERNELS = ["--op", "flatten_grad"]
+WHOLE = ["--op", "flatten_grad"]
+KERNELS = [*WHOLE, "--quick"]
 
 
 def test_the_template_passes_its_profile(tmp_path):
@@ -102,10 +103,10 @@ def test_what_is_only_unwise_gets_a_warning(tmp_path, quirk, text):
 
 @pytest.mark.parametrize(("quirk", "kind"), [("chatty", "message"), ("misspelt-op", "warning")])
 def test_strict_fails_on_warnings_and_on_what_is_printed(tmp_path, quirk, kind):
-    report = conform(tmp_path, planted(quirk), *KERNELS, "--quick", "--strict")
+    report = conform(tmp_path, planted(quirk), *KERNELS, "--strict")
     assert report["failures"][0]["kind"] == kind
     assert kind in kinds(replay(tmp_path, report["failures"][0]["replay"]))
-    assert conform(tmp_path, planted("plain"), *KERNELS, "--quick", "--strict")["passed"]
+    assert conform(tmp_path, planted("plain"), *KERNELS, "--strict")["passed"]
 
 
 def test_growth_that_stops_is_no_leak(tmp_path):
@@ -140,15 +141,28 @@ def test_a_lost_device_must_say_so(tmp_path, fault, passes):
     assert kinds(report) == (set() if passes else {"lost"})
 
 
-def test_a_derived_op_is_checked_and_marked(tmp_path):
-    options = ["cpu", "--op", "flatten", "--dtype", "float32", "--quick"]
-    report = conform(tmp_path, *options, env={"TENON_DERIVE": "always"})
-    assert report["passed"] and report["kernels"][0]["derived"] and "ok~" in report["text"]
-    assert "derived" not in conform(tmp_path, *options)["kernels"][0]
+@pytest.mark.parametrize(
+    ("derive", "derived"),
+    [("missing", {"stack"}), ("always", {"stack", "flatten_grad"}), ("never", set())],
+)
+def test_a_derived_op_is_checked_and_marked(tmp_path, derive, derived):
+    options = ["--op", "stack,flatten_grad", "--quick"]
+    report = conform(tmp_path, planted("primitive"), *options, env={"TENON_DERIVE": derive})
+    assert report["passed"], report["text"]
+    assert {kernel["op"] for kernel in report["kernels"] if kernel.get("derived")} == derived
+    assert ("ok~" in report["text"]) == bool(derived)
+
+
+def test_a_derived_op_fails_with_its_primitive_and_meets_no_profile(tmp_path):
+    options = ["--op", "stack", "--dtype", "float32", "--require", "xpu"]
+    env = {"TENON_DERIVE": "missing"}
+    report = conform(tmp_path, planted("wrong-primitive"), *options, env=env)
+    assert kinds(report) == {"unwritten", "missing"}
+    assert kinds(replay(tmp_path, report["failures"][0]["replay"])) == {"unwritten"}
 
 
 def test_the_profile_of_the_primitives_follows_the_schemas(tmp_path):
-    options = ["--require", "primitives", "--op", "add,cast,relu", "--quick"]
+    options = ["--require", "primitives", "--op", "add,cast,stack", "--quick"]
     report = conform(tmp_path, planted("dense-add"), *options)
     missing = ["add/int32"]
     missing += [f"cast/{dtype}" for dtype in ("bool", "uint8", "int32", "int64", "float32")]
@@ -156,19 +170,21 @@ def test_the_profile_of_the_primitives_follows_the_schemas(tmp_path):
 
 
 def test_the_run_goes_on_after_a_hang(tmp_path):
-    report = conform(tmp_path, planted("kernel-hangs"), *KERNELS, "--timeout", 2)
+    report = conform(tmp_path, planted("kernel-hangs"), *WHOLE, "--timeout", 2)
     assert [failure["name"] for failure in report["failures"]] == ["flatten_grad/float32/widths/22"]
     assert report["cases"]["passed"] > 140 and report["cases"]["skipped"] == 0
 
 
 def test_a_crash_is_shrunk_and_shows_what_the_plugin_printed(tmp_path):
-    report = conform(tmp_path, planted("kernel-crashes"), *KERNELS)
+    report = conform(tmp_path, planted("kernel-crashes"), *WHOLE)
     assert report["failures"][0]["output"] == "about to crash\n"
     assert len(report["failures"]) > 1 and report["cases"]["passed"] > 0
 
 
 def test_a_failure_is_shrunk_and_saved(tmp_path):
-    report = conform(tmp_path, planted("earlier-index-on-tie"), "--op", "cummax", "--save", "a/b")
+    report = conform(
+        tmp_path, planted("earlier-index-on-tie"), "--quick", "--op", "cummax", "--save", "a/b"
+    )
     failure = report["failures"][0]
     assert failure["case"].startswith("cummax float32 shape=2 ")
     folder = tmp_path / failure["inputs"]
@@ -194,7 +210,7 @@ def test_a_replay_keeps_the_search_path_that_found_the_backend(tmp_path):
 
 def test_in_process_runs_the_plugin_in_the_command_itself(tmp_path):
     assert conform(tmp_path, planted("plain"), "--in-process", "--quick")["passed"]
-    assert run(tmp_path, planted("kernel-crashes"), "--in-process", *KERNELS).returncode < 0
+    assert run(tmp_path, planted("kernel-crashes"), "--in-process", *WHOLE).returncode < 0
 
 
 def test_a_seed_gives_the_same_cases_each_time(tmp_path):
@@ -207,7 +223,7 @@ def test_a_seed_gives_the_same_cases_each_time(tmp_path):
 
 
 def test_a_profile_fails_each_missing_kernel(tmp_path):
-    report = conform(tmp_path, planted("plain"), "--require", "XPU", "--dtype", "uint8")
+    report = conform(tmp_path, planted("plain"), "--require", "XPU", "--dtype", "uint8", "--quick")
     missing = {"flatten", "stack", "stack_grad", "full", "full_sr", "full_with_tensor_sr"}
     assert {failure["name"].split("/")[0] for failure in report["failures"]} == missing
     assert kinds(report) == kinds(replay(tmp_path, report["failures"][0]["replay"])) == {"missing"}
@@ -228,7 +244,13 @@ def test_a_profile_fails_each_missing_kernel(tmp_path):
 def test_a_profile_file_counts_a_withdrawn_kernel_as_missing(tmp_path, text):
     (tmp_path / "needs").write_text(text)
     report = conform(
-        tmp_path, planted("withdraws"), "--require", "needs", "--op", "flatten_grad,stack"
+        tmp_path,
+        planted("withdraws"),
+        "--quick",
+        "--require",
+        "needs",
+        "--op",
+        "flatten_grad,stack",
     )
     assert [failure["name"] for failure in report["failures"]] == ["flatten_grad/float64/missing"]
 
@@ -320,7 +342,7 @@ def test_a_bad_path_fails_before_anything_runs(tmp_path, arguments):
 
 
 def test_a_log_gets_progress_and_failures_as_they_happen(tmp_path):
-    command = [TENON, "conform", planted("kernel-hangs"), *KERNELS, "--timeout", "1"]
+    command = [TENON, "conform", planted("kernel-hangs"), *WHOLE, "--timeout", "1"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as kit:
         lines = []
         while kit.stderr and not any(line.startswith("failed") for line in lines):

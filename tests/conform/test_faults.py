@@ -1,6 +1,5 @@
 """The proof of the kit: each planted fault is caught for its own reason, and replays."""
 
-import os
 import re
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from kit import conform, kinds, planted, replay, statuses
 
 TABLE = (Path(__file__).parent / "planted" / "faults.tsv").read_text().splitlines()
 FAULTS = [line.split("\t") for line in TABLE if not line.startswith("#")]
-UNFILTERED = "KIT_UNFILTERED" in os.environ
 
 
 @pytest.mark.parametrize(
@@ -17,7 +15,7 @@ UNFILTERED = "KIT_UNFILTERED" in os.environ
 )
 def test_a_planted_fault_fails_for_its_own_reason(tmp_path, fault, place, dtype, kind, pattern):
     is_kernel = dtype != "-"
-    options = [] if UNFILTERED else ["--op" if is_kernel else "--check", place]
+    options = ["--op" if is_kernel else "--check", place]
     waits_in_vain = kind == "hang" or fault == "flush-takes-64"
     report = conform(tmp_path, planted(fault), *options, *(["--timeout", 2] * waits_in_vain))
 

@@ -101,6 +101,10 @@ static tenon_status load(tenon_context *ctx) {
     return ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "flatten", "int32",
                                                       planted_flatten, .backend = "custom_device"});
   }
+  if (strstr(planted_variant, "primitive")) {
+    ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "cast", "float32",
+                                               planted_cast, .layout = TENON_LAYOUT_VIEWS});
+  }
   if (planted("float8")) {
     tenon_add_kernel(ctx, "flatten", "float8_e5m2", planted_flatten);
     tenon_add_kernel(ctx, "cummax", "float8_e5m2", planted_cummax);

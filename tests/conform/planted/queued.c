@@ -99,3 +99,20 @@ tenon_status planted_add(tenon_context *ctx, const tenon_arg *in, const tenon_ar
   }
   return launch(ctx, &job);
 }
+
+static void move(void *parameters) {
+  addition *job = parameters;
+  for (int64_t i = planted("wrong-primitive"); i < job->count; i++) {
+    memmove(element(job, &job->out, i), element(job, &job->x, i), tenon_dtype_size(job->dtype));
+  }
+}
+
+tenon_status planted_cast(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  const tenon_view *to = out->as.tensor;
+  addition job = {to->dtype, to->rank, to->count, .x = operand_of(in), .out = operand_of(out)};
+  for (int32_t axis = 0; axis < to->rank; axis++) {
+    job.shape[axis] = to->shape[axis];
+  }
+  return in->as.tensor->dtype == to->dtype ? planted_launch(ctx, move, &job, sizeof job)
+                                           : tenon_fail(ctx, TENON_UNSUPPORTED, "it only copies");
+}
