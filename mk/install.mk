@@ -4,7 +4,8 @@
 # One shell word, whatever the path holds. A leading ~ is one that the user's shell left alone.
 INSTALL_ROOT = '$(subst ','\'',$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX)))'
 
-BUNDLED_PLUGINS := $(patsubst plugins/%/module.mk,%,$(wildcard plugins/*/module.mk))
+BUNDLED_PLUGINS := $(patsubst plugins/%/module.mk,%,$(filter-out plugins/primitives/%, \
+  $(wildcard plugins/*/module.mk)))
 INSTALL_HEADERS := $(wildcard abi/tenon/*.h core/include/tenon/*.h)
 INSTALL_BINDINGS := $(wildcard examples/bindings/*.json)
 INSTALL_DOCS := $(wildcard LICENSE README.md)

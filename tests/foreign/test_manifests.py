@@ -24,13 +24,15 @@ def changed(key, value):
 
 @pytest.fixture
 def refusal(command, tmp_path):
-    """What the user sees on asking for matmul from a manifest with this content."""
+    """What the user sees on asking for matmul when a manifest has this content."""
 
     def run(content):
         path = tmp_path / "wrong.json"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         done = command(path, "ops", "matmul")
-        assert done.returncode in (1, 2), done.stderr
+        assert (
+            done.stdout == command("", "ops", "tenon.matmul").stdout != ""
+        ), "only the built-in op is left"
         assert f"{path}: " in done.stderr
         return done.stderr
 

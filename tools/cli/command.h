@@ -8,13 +8,20 @@
 
 enum { EXIT_USAGE = 2 };
 
-enum { TAKES_JSON = 1 << 0, TAKES_OUTPUT = 1 << 1 };
+enum {
+  TAKES_JSON = 1 << 0,
+  TAKES_OUTPUT = 1 << 1,
+  TAKES_DERIVED = 1 << 2,
+  TAKES_PRIMITIVES = 1 << 3
+};
 
 typedef struct invocation {
   const char *command;
   char **words; /* what was not an option */
   int word_count;
   bool json;
+  bool derived;
+  bool primitives;
   const char *output; /* from -o, or NULL */
 } invocation;
 

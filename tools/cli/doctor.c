@@ -114,6 +114,36 @@ static void show_backend(const tenon_finding *backend, const probe *found, void 
   }
 }
 
+/* For each primitive that the backend lacks: the ops that wait for it alone, and for it at all. */
+static void print_next_primitive(const tenon_runtime *runtime, const char *backend) {
+  int alone[32] = {0}, at_all[32] = {0}, runs = 0, total = 0;
+  const tenon_op *op;
+  for (size_t i = 0; (op = tenon_op_at(runtime, i)) && !tenon_op_plugin(op); i++, total++) {
+    const char *dtypes = tenon_op_schema(op)->dtypes;
+    const tenon_dtype dtype = !dtypes || strstr(dtypes, "float32") ? TENON_FLOAT32
+                              : strstr(dtypes, "int32")            ? TENON_INT32
+                                                                   : TENON_BOOL;
+    const uint32_t lacking = tenon_backend_lacks(op, backend, dtype);
+    runs += !lacking;
+    for (size_t k = 0; tenon_primitive_at(k); k++) {
+      alone[k] += lacking == 1U << k;
+      at_all[k] += (int)(lacking >> k & 1);
+    }
+  }
+  printf("\nPrimitives\n  %s runs %d of the %d built-in ops with no fallback, counting float32 "
+         "where an op has it.\n",
+         backend, runs, total);
+  size_t best = 0;
+  for (size_t k = 1; tenon_primitive_at(k); k++) {
+    best =
+        alone[k] > alone[best] || (alone[k] == alone[best] && at_all[k] > at_all[best]) ? k : best;
+  }
+  if (at_all[best]) {
+    printf("  Write the primitive %s next: it unlocks %d more, and %d need it in all.\n",
+           tenon_primitive_at(best), alone[best], at_all[best]);
+  }
+}
+
 static int examine(const invocation *call) {
   (void)call;
   printf("tenon %s, plugin ABI %d.%d\n", tenon_version(), TENON_ABI_MAJOR, TENON_ABI_MINOR);
@@ -137,6 +167,11 @@ static int examine(const invocation *call) {
   puts("\nDevices");
   problem why;
   bool works = probe_backends(runtime, true, show_backend, &problems, &why);
+  const tenon_finding *selected =
+      find_backend(runtime, backend_setting() ? backend_setting() : "cpu");
+  if (selected) {
+    print_next_primitive(runtime, selected->name);
+  }
   tenon_runtime_release(runtime);
 
   if (!works) {
@@ -155,13 +190,15 @@ static int examine(const invocation *call) {
 const command doctor_command = {
     .name = "doctor",
     .summary = "explain which plugins and devices work, and why the others do not",
-    .help = "Usage: tenon doctor [--backend B]\n\n"
-            "Shows every place that is searched for plugins, every file found there, why each did\n"
-            "or did not load, and what to do. Then it opens each device, runs a kernel there and\n"
-            "checks the answer. The exit code is 1 if the selected device does not work.\n\n"
-            "Options:\n"
-            "  --backend B   select B or B:INDEX; overrides TENON_BACKEND\n\n"
-            "Example:\n"
-            "  TENON_PLUGIN_PATH=$PWD/acme tenon doctor --backend acme\n",
+    .help =
+        "Usage: tenon doctor [--backend B]\n\n"
+        "Shows every place that is searched for plugins, every file found there, why each did\n"
+        "or did not load, and what to do. Then it opens each device, runs a kernel there and\n"
+        "checks the answer, and says which primitive would unlock the most ops on the selected\n"
+        "backend. The exit code is 1 if the selected device does not work.\n\n"
+        "Options:\n"
+        "  --backend B   select B or B:INDEX; overrides TENON_BACKEND\n\n"
+        "Example:\n"
+        "  TENON_PLUGIN_PATH=$PWD/acme tenon doctor --backend acme\n",
     .alone = examine,
 };

@@ -17,13 +17,19 @@ static const tenon_finding *provider(const subject *s, const tenon_op *op, tenon
                    : tenon_backend_kernel(op, s->backend->name, dtype);
 }
 
-static void print_json(const subject *s, int *printed) {
+static bool is_derived(const subject *s, const tenon_op *op, tenon_dtype dtype) {
+  return !provider(s, op, dtype) &&
+         (s->device ? tenon_device_derives(op, s->device, dtype)
+                    : tenon_backend_derives(op, s->backend->name, dtype));
+}
+
+static void print_json(const subject *s, bool derived, int *printed) {
   const tenon_op *op;
   for (size_t i = 0; (op = tenon_op_at(s->runtime, i)); i++) {
     int count = 0;
     tenon_dtype dtype;
     for (size_t d = 0; (dtype = tenon_dtype_at(d)); d++) {
-      if (!provider(s, op, dtype)) {
+      if (derived ? !is_derived(s, op, dtype) : !provider(s, op, dtype)) {
         continue;
       }
       if (count == 0) {
@@ -36,7 +42,7 @@ static void print_json(const subject *s, int *printed) {
       printf("%s\"%s\"", count++ ? ", " : "", tenon_dtype_name(dtype));
     }
     if (count) {
-      fputs("]}", stdout);
+      fputs(derived ? "], \"derived\": true}" : "]}", stdout);
     }
   }
 }
@@ -76,7 +82,11 @@ static void print_row(const subject *s, const tenon_op *op) {
       char heading[32];
       abbreviate(dtype, heading);
       const tenon_finding *from = op ? provider(s, op, dtype) : NULL;
-      printf(" %*s", (int)strlen(heading), !op ? heading : !from ? "." : "x");
+      printf(" %*s", (int)strlen(heading),
+             !op                        ? heading
+             : from                     ? "x"
+             : is_derived(s, op, dtype) ? "d"
+                                        : ".");
       other = from && from != s->backend ? from : other;
     }
   }
@@ -86,9 +96,12 @@ static void print_row(const subject *s, const tenon_op *op) {
   putchar('\n');
 }
 
-static void print_subject(const subject *s, bool json, int *printed) {
-  if (json) {
-    print_json(s, printed);
+static void print_subject(const subject *s, const invocation *call, int *printed) {
+  if (call->json) {
+    print_json(s, false, printed);
+    if (call->derived) {
+      print_json(s, true, printed);
+    }
     return;
   }
   print_row(s, NULL);
@@ -116,10 +129,12 @@ static int list_kernels(const invocation *call, tenon_runtime *runtime) {
   const tenon_finding *backend;
   for (size_t i = 0; (backend = tenon_backend_at(runtime, i)); i++) {
     if (!wanted || backend == only.backend) {
-      print_subject(&(subject){runtime, backend, only.device}, call->json, &printed);
+      print_subject(&(subject){runtime, backend, only.device}, call, &printed);
     }
   }
-  puts(call->json ? "\n]" : "x has a kernel; . has none, and falls back if the CPU has one");
+  puts(call->json ? "\n]"
+                  : "x has a kernel; d is derived from others; . has neither, and falls back if "
+                    "the CPU can run it");
 
   tenon_device *device = NULL;
   if (!only.backend && tenon_device_get(runtime, NULL, &device) != TENON_OK) {
@@ -131,15 +146,16 @@ static int list_kernels(const invocation *call, tenon_runtime *runtime) {
 const command kernels_command = {
     .name = "kernels",
     .summary = "show which ops and dtypes each backend has kernels for",
-    .help = "Usage: tenon kernels [--backend B] [--json]\n\n"
+    .help = "Usage: tenon kernels [--backend B] [--json [--derived]]\n\n"
             "Shows the op by dtype matrix of every backend, or only of the one that --backend or\n"
             "TENON_BACKEND names. This starts no driver, unless B:INDEX names a device: then the\n"
             "kernels that this device withdraws are left out.\n\n"
             "Options:\n"
             "  --backend B   show only B or B:INDEX\n"
-            "  --json        print a list of {\"backend\", \"op\", \"dtypes\": [...]}\n\n"
+            "  --json        print a list of {\"backend\", \"op\", \"dtypes\": [...]}\n"
+            "  --derived     add entries with \"derived\": true to that list\n\n"
             "Example:\n"
             "  tenon kernels --backend xpu_stub\n",
-    .options = TAKES_JSON,
+    .options = TAKES_JSON | TAKES_DERIVED,
     .with_runtime = list_kernels,
 };

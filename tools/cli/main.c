@@ -46,7 +46,7 @@ static void print_help(FILE *out) {
 enum { GO_ON = -1 };
 
 /* getopt_long returns WORD for what is no option. The others lie outside the range of letters. */
-enum { WORD = 1, BACKEND = 256, JSON, VERSION };
+enum { WORD = 1, BACKEND = 256, JSON, DERIVED, PRIMITIVES, VERSION };
 
 static int select_backend(const char *topic, const char *name) {
   if (!*name) {
@@ -63,6 +63,8 @@ static int refuse_option(const char *topic, int option, const char *word) {
 static int parse_options(const command *chosen, int argc, char **argv, invocation *call) {
   static const struct option options[] = {{"backend", required_argument, NULL, BACKEND},
                                           {"json", no_argument, NULL, JSON},
+                                          {"derived", no_argument, NULL, DERIVED},
+                                          {"primitives", no_argument, NULL, PRIMITIVES},
                                           {"output", required_argument, NULL, 'o'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
@@ -80,6 +82,10 @@ static int parse_options(const command *chosen, int argc, char **argv, invocatio
       code = select_backend(chosen->name, optarg);
     } else if (option == JSON && (chosen->options & TAKES_JSON)) {
       call->json = true;
+    } else if (option == DERIVED && (chosen->options & TAKES_DERIVED)) {
+      call->derived = true;
+    } else if (option == PRIMITIVES && (chosen->options & TAKES_PRIMITIVES)) {
+      call->primitives = true;
     } else if (option == 'o' && (chosen->options & TAKES_OUTPUT)) {
       code = *optarg ? GO_ON : fail_usage(chosen->name, "-o needs a folder, but is empty");
       call->output = optarg;

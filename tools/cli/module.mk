@@ -1,4 +1,5 @@
-PROJECT_FILES := plugin.c=plugins/custom_device/plugin.c Makefile=tools/cli/project/Makefile.in \
+PROJECT_FILES := plugin.c=plugins/custom_device/plugin.c primitives.c=plugins/primitives/plugin.c \
+  Makefile=tools/cli/project/Makefile.in \
   README.md=tools/cli/project/README.md.in .gitignore=tools/cli/project/gitignore.in \
   $(foreach header,$(wildcard abi/tenon/*.h),$(header:abi/%=include/%)=$(header))
 PROJECT_TABLE := $(BUILD)/generated/project_files.c

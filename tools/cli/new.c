@@ -8,8 +8,9 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-/* The template is the bundled plugin of this name, which the new name replaces. */
+/* The new name replaces the one that each template has in the tree. */
 static const char template_name[] = "custom_device";
+static const char starter_name[] = "starter";
 
 static bool is_valid_name(const char *name) {
   return strspn(name, LETTERS) > 0 && !name[strspn(name, LETTERS "0123456789_-")] &&
@@ -17,31 +18,34 @@ static bool is_valid_name(const char *name) {
 }
 
 /* With a NULL `name`, the text is written as it is. */
-static bool add_file(output_folder *project, const char *file, const char *text, const char *name,
-                     problem *why) {
+static bool add_file(output_folder *project, const char *file, const char *text,
+                     const char *old_name, const char *name, problem *why) {
   FILE *stream = output_folder_add_file(project, file, why);
   if (!stream) {
     return false;
   }
-  for (const char *at; name && (at = strstr(text, template_name));
-       text = at + strlen(template_name)) {
+  for (const char *at; name && (at = strstr(text, old_name)); text = at + strlen(old_name)) {
     fprintf(stream, "%.*s%s", (int)(at - text), text, name);
   }
   fputs(text, stream);
   return output_folder_close_file(project, stream, file, why);
 }
 
-static bool add_files(output_folder *project, const char *name, problem *why) {
+static bool add_files(output_folder *project, const char *name, bool primitives, problem *why) {
   bool ok = output_folder_add_folder(project, "include", why) &&
             output_folder_add_folder(project, "include/tenon", why);
   for (const project_file *file = project_files; ok && file->name; file++) {
     bool is_header = strchr(file->name, '/') != NULL;
-    ok = add_file(project, file->name, (const char *)file->text, is_header ? NULL : name, why);
+    bool is_starter = strcmp(file->name, "primitives.c") == 0;
+    if (primitives ? strcmp(file->name, "plugin.c") != 0 : !is_starter) {
+      ok = add_file(project, is_starter ? "plugin.c" : file->name, (const char *)file->text,
+                    is_starter ? starter_name : template_name, is_header ? NULL : name, why);
+    }
   }
   /* Lets the project's `make test` find this program when it is not on PATH. */
   char program[PATH_MAX];
   if (ok && realpath("/proc/self/exe", program)) {
-    ok = add_file(project, ".tenon-path", program, NULL, why);
+    ok = add_file(project, ".tenon-path", program, NULL, NULL, why);
   }
   return ok;
 }
@@ -68,7 +72,7 @@ static int create_project(const invocation *call) {
   if (!output_folder_open(&project, name, true, &why)) {
     return fail("%s", why.text);
   }
-  if (!add_files(&project, name, &why)) {
+  if (!add_files(&project, name, call->primitives, &why)) {
     output_folder_discard(&project);
     return fail("%s", why.text);
   }
@@ -86,12 +90,16 @@ static int create_project(const invocation *call) {
 const command new_command = {
     .name = "new",
     .summary = "start a plugin project for a new device",
-    .help = "Usage: tenon new NAME\n\n"
+    .help = "Usage: tenon new NAME [--primitives]\n\n"
             "Writes a working plugin into the new folder ./NAME, with the ABI headers, a Makefile\n"
             "and a README. There, 'make' builds libtenon_NAME.so with only a C compiler, and\n"
             "'make test' checks it with the conformance kit. Nothing is ever overwritten.\n\n"
+            "Options:\n"
+            "  --primitives   add the twelve primitives as plain loops, from which Tenon derives\n"
+            "                 the ops of whole models\n\n"
             "Example:\n"
             "  tenon new acme && make -C acme test\n",
+    .options = TAKES_PRIMITIVES,
     .most_words = 1,
     .first_word = "a name for the plugin",
     .alone = create_project,
