@@ -66,7 +66,7 @@ static void expect_element(kit_call *call, terms *all, kit_tensor *const *in, ki
                            int64_t index) {
   const kit_formula *formula = call->op->data;
   const kit_format *format = &in[0]->format;
-  int64_t at[KIT_MAX_TERMS];
+  int64_t at[KIT_MAX_TERMS] = {0};
   for (int k = 0; k < all->operands; k++) {
     at[k] = kit_broadcast_index(in[k], out, index) * format->parts;
   }
