@@ -2,13 +2,15 @@
 #ifndef TENON_KIT_FORMULA_H
 #define TENON_KIT_FORMULA_H
 
-#include "ops.h"
+#include "shapes.h"
 
 enum { KIT_MAX_TERMS = 8 };
 
 typedef struct kit_formula {
-  const char *operands;   /* such as "x,y"; they broadcast, and have the key dtype */
+  /* Such as "x,y"; they broadcast, and have the key dtype. One like "max=inf" may be absent. */
+  const char *operands;
   const char *attributes; /* float attributes with their defaults, such as "alpha=1,beta=0" */
+  const char *flag;       /* an attribute that is 0 or 1, and follows those */
   const char *output;     /* NULL for "out" */
 
   /* One of these three. `v` holds the operands, then the attributes. */
@@ -25,13 +27,18 @@ typedef struct kit_formula {
   double ulps; /* 0 for correctly rounded */
   /* For a formula that cancels: the bound is then 2 * `ulps` unit roundoffs of this. */
   kit_wide (*magnitude)(const kit_wide *v);
-  bool any_zero;   /* a zero may have either sign */
-  bool gives_bool; /* else the key dtype */
-  bool no_numbers; /* every operand must be a tensor */
+  bool underflows;  /* a result below the least normal number, times x, may be 0 */
+  bool any_zero;    /* a zero may have either sign */
+  bool gives_bool;  /* else the key dtype */
+  bool same_shapes; /* the operands are tensors that do not broadcast */
 } kit_formula;
 
 void kit_build_formula(kit_call *call);
 void kit_plan_formula(kit_plan *plan);
+
+/* The greater and the lesser; a NaN wins. */
+kit_wide kit_greater(kit_wide x, kit_wide y);
+kit_wide kit_lesser(kit_wide x, kit_wide y);
 
 /* A row of KIT_OPS: KIT_FORMULA("exp", KIT_FLOATS, "x", .unary = expl, .ulps = 3). */
 #define KIT_FORMULA(name, needs, ...)                                                              \

@@ -30,8 +30,10 @@ static void fill(kit_call *call, int32_t kind, tenon_scalar value) {
   const kit_case *test = call->test;
   kit_require(call, kind == TENON_KIND_TENSOR || test->rank > 0);
   kit_integer(call, "dtype", TENON_KIND_DTYPE, test->dtype);
-  kit_tensor *out = kit_value_tensors(call, kit_output(call, "out", kind), 1, test->dtype,
-                                      test->rank, test->shape);
+  kit_tensor *out = kind == TENON_KIND_TENSOR
+                        ? kit_result(call, "out", test->dtype, test->rank, test->shape)
+                        : kit_value_tensors(call, kit_output(call, "out", kind), 1, test->dtype,
+                                            test->rank, test->shape);
   if (kind == TENON_KIND_SELECTED_ROWS && kit_ready(call)) {
     supply_rows(call, &call->out[0]);
   }
