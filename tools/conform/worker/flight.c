@@ -6,6 +6,7 @@
 #include "../cases/machine.h"
 #include "../ops/ops.h"
 #include "binding.h"
+#include "common/clock.h"
 #include "runtime.h"
 
 enum { BALLAST = 4 << 20, SCRIBBLE = 0x5d };
@@ -64,6 +65,7 @@ static bool choose_sibling(flight *all, member *one, int64_t number, int64_t rou
       memcpy(one->test.shape, first->shape, sizeof first->shape);
     }
     one->test.seed = seed;
+    one->test.derived = first->derived;
     one->test.bad = number ? KIT_BAD_NONE : first->bad;
     if (build(one)) {
       return true;
@@ -270,6 +272,31 @@ static void release_members(flight *all) {
   }
 }
 
+/* The bytes that the device copies in about two milliseconds, up to `most`. */
+static int64_t weigh_ballast(flight *all, int64_t most) {
+  static const tenon_device *weighed;
+  static int64_t bytes;
+  if (weighed == all->device) {
+    return kit_min(bytes, most);
+  }
+  weighed = all->device;
+  const int64_t probe = kit_min(most, 256 << 10);
+  tenon_tensor *pair[2] = {0};
+  double least = 1e9;
+  bool works = !tenon_tensor_create(all->device, TENON_UINT8, 1, &probe, &pair[0]) &&
+               !tenon_tensor_create(all->device, TENON_UINT8, 1, &probe, &pair[1]);
+  for (int i = 0; works && i < 8; i++) {
+    const double start = tn_seconds();
+    works = !tenon_tensor_copy(pair[1], pair[0]) && !tenon_device_wait(all->device);
+    const double seconds = tn_seconds() - start;
+    least = seconds < least ? seconds : least;
+  }
+  tenon_tensor_release(pair[0]);
+  tenon_tensor_release(pair[1]);
+  bytes = least < 0.001 ? most : kit_max((int64_t)((double)probe * 0.002 / least), 4096);
+  return kit_min(bytes, most);
+}
+
 static bool open_flight(flight *all, const kit_job *job) {
   const kit_case *test = all->test;
   tenon_status status = tenon_op_find(all->runtime, test->op, &all->op);
@@ -277,13 +304,13 @@ static bool open_flight(flight *all, const kit_job *job) {
   for (int64_t i = test->stream ? 0 : 1; !status && i < all->stream_count; i++) {
     status = tenon_stream_create(all->device, NULL, &all->streams[i]);
   }
-  /* Without streams, all work has finished when its call returns. */
   const tenon_device_info *info = tenon_device_describe(all->device);
   int64_t bytes =
       info->memory_bytes ? kit_min(BALLAST, (int64_t)(info->memory_bytes / 16)) : BALLAST;
   bytes = info->max_allocation && info->max_allocation < (uint64_t)bytes
               ? (int64_t)info->max_allocation
               : bytes;
+  bytes = weigh_ballast(all, bytes);
   for (int i = 0; !status && strcmp(job->backend, "cpu") != 0 && i < 2; i++) {
     status = tenon_tensor_create(all->device, TENON_UINT8, 1, &bytes, &all->ballast[i]);
   }
