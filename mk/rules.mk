@@ -37,6 +37,9 @@ BASE_CXXFLAGS := -std=c++17 $(COMMON_FLAGS)
 # A sanitizer's runtime lives in the program, so a sanitized library has to leave symbols undefined.
 NO_UNDEFINED := $(if $(findstring -fsanitize,$(CFLAGS)),,-Wl,--no-undefined)
 
+# Seeds the tests that are random, and the samples that CI takes.
+SEED ?= 1
+
 # `make V=1` shows the commands.
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $(patsubst $(BUILD)/%,%,$(2)))

@@ -127,6 +127,9 @@ tenon_status tn_device_open(tn_plugin *backend, int32_t index, void *native,
 void tn_device_close(tenon_device *device) {
   tenon_device_trim(device);
   if (!tn_device_is_inherited(device)) {
+    if (device->reading_stream) {
+      tn_stream_close(device->reading_stream);
+    }
     tn_stream_close(&device->stream);
     close_in_driver(device);
   }

@@ -22,7 +22,7 @@ struct tenon_stream {
   /* For whoever has entered the stream. */
   void *handle;
   bool is_open;
-  bool is_adopted;
+  atomic_bool is_adopted;
   uint64_t first_indexed; /* the first work since the last drain that may meet a bad index, or 0 */
   uint64_t first_failed;  /* what the driver has said since then, or 0 */
   struct tn_staging *staging;
@@ -59,12 +59,14 @@ struct tenon_device {
   tn_arena arena;
   tn_mutex lock;
   tenon_stream stream; /* its own, and the head of the list of them all */
+  /* Opened when the host first reads a finished tensor past a busy stream, under start_lock. */
+  _Atomic(tenon_stream *) reading_stream;
   tenon_device_info info;
   char name[80];
 
   /* Under the lists lock. */
   size_t stream_count;
-  _Atomic size_t open_stream_count;
+  _Atomic size_t open_stream_count; /* but for reading_stream */
   tn_memories memories;
   tn_pool pool;
 };

@@ -89,6 +89,41 @@ static void give_back(tenon_stream *stream) {
   tn_lists_unlock();
 }
 
+static void open_reading_stream(tenon_device *device) {
+  tenon_stream *stream = take(device);
+  if (stream && tn_stream_open(stream, NULL) == TENON_OK) {
+    device->open_stream_count--;
+    device->reading_stream = stream;
+  } else if (stream) {
+    tn_log(device->runtime, TENON_LOG_WARNING, tenon_last_error());
+    give_back(stream);
+  }
+}
+
+tenon_stream *tn_stream_for_reading(tenon_stream *usual, const tn_memory *memory) {
+  tenon_device *device = usual->device;
+  /* The owner of an adopted queue may have written the memory there. */
+  bool is_whole = device->asynchronous && !usual->is_adopted &&
+                  !tn_stream_has_finished(usual, usual->queued) && !tn_device_is_inherited(device);
+  if (is_whole) {
+    tn_lists_lock();
+    for (const tenon_stream *stream = &device->stream; stream; stream = stream->next) {
+      const tn_numbers numbers = tn_memory_numbers(memory, stream->index);
+      is_whole &= tn_later(numbers.written, numbers.source) <= stream->checked;
+    }
+    is_whole &= !memory->failure;
+    tn_lists_unlock();
+  }
+  if (is_whole && !device->reading_stream) {
+    tn_mutex_lock(&device->backend->start_lock);
+    if (!device->reading_stream) {
+      open_reading_stream(device);
+    }
+    tn_mutex_unlock(&device->backend->start_lock);
+  }
+  return is_whole && device->reading_stream ? device->reading_stream : usual;
+}
+
 tenon_status tenon_stream_create(tenon_device *device, void *native, tenon_stream **out_stream) {
   TN_REQUIRE(device);
   TN_REQUIRE(out_stream);

@@ -8,6 +8,9 @@
  * device is still its own. */
 void tn_stream_init(tenon_stream *stream, tenon_device *device);
 tenon_status tn_stream_open(tenon_stream *stream, void *native);
+/* Where the host should read a memory that `usual` wrote last: there, unless it would wait behind
+ * work that has nothing to do with the memory. */
+tenon_stream *tn_stream_for_reading(tenon_stream *usual, const tn_memory *memory);
 /* Waits for it first. */
 void tn_stream_close(tenon_stream *stream);
 

@@ -175,7 +175,7 @@ static void submit(tn_work *work) {
   tn_lists_lock();
   stream->is_working = false;
   const bool wants_event =
-      device->open_stream_count > 1
+      device->open_stream_count > 1 && stream != device->reading_stream
           ? stream->event_count < MOST_EVENTS
           : device->pool.deferred && !stream->event_count && device->driver->query_event;
   tn_lists_unlock();

@@ -1,5 +1,6 @@
 #include "tensor/copy.h"
 
+#include "device/stream.h"
 #include "device/wait.h"
 #include "tensor/runs.h"
 #include "tensor/strided.h"
@@ -123,8 +124,10 @@ static tenon_status exchange(tenon_tensor *tensor, void *data, bool writing, ten
     }
     return TENON_OK;
   }
-  return (tensor->dense ? move_dense : move_strided)(tensor, data, writing,
-                                                     stream_for(tensor, wanted));
+  tenon_stream *stream = stream_for(tensor, wanted);
+  return (tensor->dense ? move_dense : move_strided)(
+      tensor, data, writing,
+      writing ? stream : tn_stream_for_reading(stream, &tensor->storage->memory));
 }
 
 static tenon_status copy_through_host(tenon_tensor *to, tenon_tensor *from, tenon_stream *stream) {

@@ -23,19 +23,26 @@ $(ODD_PLUGINS): tests/core/plugins/odd.c $(wildcard abi/tenon/*.h) $(FLAGS_FILE)
 	$(Q)$(ODD_BUILD) -DVARIANT='"$(notdir $(@D))"' $(ODD_FLAGS_$(notdir $(@D)))
 
 $(eval $(call shared_object,$(call odd_plugin,extras),$(call objects,tests/core/plugins/extras.c)))
+$(eval $(call shared_object,$(call odd_plugin,reduced),$(call objects,tests/core/plugins/reduced.c),-ldl))
 $(eval $(call test_program,core,$(call objects,$(wildcard tests/core/*.c))))
-$(foreach name,allocation soak stress, \
+$(foreach name,allocation soak stress model, \
   $(eval $(call host_program,$(TEST_DIR)/$(name),$(call objects,tests/core/programs/$(name).c))))
 
-CORE_TEST_NEEDS := $(TRIAL) $(call odd_plugin,extras) \
+CORE_TEST_NEEDS := $(TRIAL) $(call odd_plugin,extras) $(call odd_plugin,reduced) $(STARTER) \
   $(foreach name,cpu xpu_stub custom_device,$(PLUGIN_DIR)/libtenon_$(name).so)
 
-.PHONY: check-core check-stress check-allocation check-soak
+.PHONY: check-core check-stress check-model check-allocation check-soak
 check-core: $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<
 
 check-stress: $(TEST_DIR)/stress $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<
+
+# `make check-model SEED=N` repeats a run.
+check-model: $(TEST_DIR)/model $(CORE_TEST_NEEDS)
+	$(Q)for driver in 1.1 1.0 no_events serial serial_no_events; do \
+	  $(TEST_ENV) REDUCED=$$driver TENON_PLUGIN_PATH=$(abspath $(ODD_DIR)/reduced) $< $(SEED) || exit; \
+	done
 
 # These two replace or measure the C library's allocator, so they cannot run under a sanitizer.
 check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
@@ -44,9 +51,9 @@ check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
 check-soak: $(TEST_DIR)/soak $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<
 
-CHECKS += check-core check-stress
-NATIVE_CHECKS += check-core check-stress
-THREAD_CHECKS += check-stress
+CHECKS += check-core check-stress check-model
+NATIVE_CHECKS += check-core check-stress check-model
+THREAD_CHECKS += check-stress check-model
 CI_CHECKS += check-allocation check-soak
 
 .PHONY: check-generated

@@ -4,8 +4,6 @@
 
 #include "internal.h"
 
-/* Outside the user address space of x86-64, and of AArch64 even where that ignores the top byte. */
-#define FIRST_ADDRESS UINT64_C(0x5a80000000000000)
 #define ADDRESSES_PER_DEVICE (UINT64_C(1) << 54)
 
 /* New memory starts with junk, as a real device's does; only its start, to keep large buffers lazy.
@@ -91,10 +89,11 @@ xpu_result xpu_device_open(xpu_system *system, int index, xpu_device **out_devic
   if (!device) {
     return XPU_ERROR_OUT_OF_HOST_MEMORY;
   }
-  *device = (xpu_device){.system = system,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .progress = PTHREAD_COND_INITIALIZER,
-                         .next_address = FIRST_ADDRESS + (uint64_t)index * ADDRESSES_PER_DEVICE};
+  *device =
+      (xpu_device){.system = system,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .progress = PTHREAD_COND_INITIALIZER,
+                   .next_address = XPU_FIRST_ADDRESS + (uint64_t)index * ADDRESSES_PER_DEVICE};
   system->devices++;
   *out_device = device;
   return XPU_SUCCESS;

@@ -32,6 +32,8 @@ typedef struct xpu_event xpu_event;
 
 /* Never a valid host address: reading through one is a crash. */
 typedef uint64_t xpu_address;
+/* Outside the user address space of x86-64, and of AArch64 even where that ignores the top byte. */
+#define XPU_FIRST_ADDRESS UINT64_C(0x5a80000000000000)
 
 /* What can be made to fail. */
 typedef enum xpu_step {

@@ -1,0 +1,116 @@
+/* The bundled xpu_stub, under its own name, as a lesser driver. REDUCED holds any of "1.0" (no
+ * slots of ABI 1.1), "no_events" and "serial" (not thread-safe, and it aborts if two calls
+ * overlap).
+ *
+ * It adds two ops with no kernel on the CPU: `spoil` queues a failure, and `bad_index` queues one
+ * that the next wait reports as a bad index. */
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <tenon/ext_fault.h>
+
+static const tenon_plugin *stub;
+static bool is_serial;
+static atomic_int inside;
+static atomic_bool met_bad_index;
+
+static void enter(void) {
+  if (is_serial && inside++) {
+    abort();
+  }
+}
+
+static tenon_status leave(tenon_status status) {
+  inside -= is_serial;
+  return status;
+}
+
+static tenon_status describe_device(tenon_context *ctx, tenon_device_info *info) {
+  const tenon_status status = stub->driver->describe_device(ctx, info);
+  info->flags = is_serial ? 0 : info->flags;
+  return status;
+}
+
+static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_handle) {
+  enter();
+  return leave(stub->driver->allocate(ctx, bytes, out_handle));
+}
+
+static tenon_status copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {
+  enter();
+  return leave(stub->driver->copy_in(ctx, to, from, bytes));
+}
+
+static tenon_status wait_stream(tenon_context *ctx) {
+  enter();
+  const tenon_status status = stub->driver->wait_stream(ctx);
+  return leave(status && atomic_exchange(&met_bad_index, false) ? TENON_INVALID_ARGUMENT : status);
+}
+
+static tenon_status spoil(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  (void)in, (void)out;
+  const tenon_fault_extension *fault = ctx->host->get_extension(ctx, TENON_FAULT_EXTENSION);
+  enter();
+  return leave(fault->queue_failure(ctx));
+}
+
+static tenon_status bad_index(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  met_bad_index = true;
+  return spoil(ctx, in, out);
+}
+
+static tenon_status infer(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
+  (void)ctx;
+  out[0]->rank = in[0].as.tensor->rank;
+  memcpy(out[0]->shape, in[0].as.tensor->shape, (size_t)out[0]->rank * sizeof(int64_t));
+  return TENON_OK;
+}
+
+static void add_op(tenon_context *ctx, const char *name, tenon_kernel_fn run) {
+  const tenon_param x = {sizeof x, TENON_KIND_TENSOR, "x", .flags = TENON_PARAM_KEY};
+  const tenon_param out = {sizeof out, TENON_KIND_TENSOR, "out"};
+  const tenon_schema schema = {sizeof schema,
+                               0,
+                               name,
+                               .arguments = (const tenon_param *[]){&x},
+                               (const tenon_param *[]){&out},
+                               1,
+                               1};
+  ctx->host->define_op(ctx, &(tenon_op_definition){sizeof(tenon_op_definition), 0, &schema, infer});
+  tenon_add_kernel(ctx, name, "float32", run);
+}
+
+static tenon_status load(tenon_context *ctx) {
+  add_op(ctx, "spoil", spoil);
+  add_op(ctx, "bad_index", bad_index);
+  return stub->load(ctx);
+}
+
+const tenon_plugin *tenon_plugin_entry(void) {
+  static tenon_plugin plugin;
+  static tenon_driver driver;
+  const char *reduced = getenv("REDUCED");
+  char path[4096];
+  snprintf(path, sizeof path, "%s/lib/tenon/plugins/libtenon_xpu_stub.so",
+           getenv("TENON_TEST_BUILD"));
+  const tenon_plugin *(*entry)(void);
+  *(void **)&entry = dlsym(dlopen(path, RTLD_NOW), TENON_PLUGIN_ENTRY_NAME);
+  stub = entry();
+  is_serial = strstr(reduced, "serial");
+  const bool has_events = !strstr(reduced, "no_events");
+  driver = *stub->driver;
+  driver.struct_size = !has_events              ? offsetof(tenon_driver, record_event)
+                       : strstr(reduced, "1.0") ? offsetof(tenon_driver, flush)
+                                                : sizeof driver;
+  driver.describe_device = describe_device;
+  driver.allocate = allocate;
+  driver.copy_in = copy_in;
+  driver.wait_stream = wait_stream;
+  plugin = *stub;
+  plugin.driver = &driver;
+  plugin.load = load;
+  return &plugin;
+}
