@@ -1,0 +1,32 @@
+/* Sums of computed terms, such as products, with the magnitude that bounds their error. */
+#ifndef TENON_KIT_TOTAL_H
+#define TENON_KIT_TOTAL_H
+
+#include <math.h>
+
+#include "../cases/sums.h"
+#include "../cases/wide.h"
+
+typedef struct kit_total {
+  kit_wide sum, magnitude; /* the latter of the finite terms */
+  int64_t count;
+  bool has_fraction;
+} kit_total;
+
+static inline void kit_total_add(kit_total *total, kit_wide term) {
+  total->sum += term;
+  total->magnitude += isfinite(term) ? fabsl(term) : 0;
+  total->count++;
+  total->has_fraction = total->has_fraction || term + 0x1.8p63L - 0x1.8p63L != term;
+}
+
+/* Within `count` + `roundings` unit roundoffs of the magnitude. With no further roundings, the
+ * terms are products of two inputs, and small whole ones must add up exactly. */
+void kit_put_total(kit_call *call, kit_tensor *out, int64_t index, const kit_total *total,
+                   int roundings);
+/* kit_sums_end for an op whose bits may depend on alignment and threads, and whose 0 may be -0. */
+void kit_put_sums(kit_call *call, const kit_sums *sums);
+/* The elements of a real float tensor, for a reference that reads each many times. */
+const double *kit_doubles(kit_call *call, const kit_tensor *tensor);
+
+#endif
