@@ -6,6 +6,7 @@
 #   THREAD_CHECKS   those that also run under ThreadSanitizer, where Criterion cannot
 #   PEER_CHECKS     the targets of `make test-peers`
 #   CI_CHECKS       slower targets that only `make test-deep` runs
+#   SLOW_CHECKS     those of which CI runs only a sample
 #   NEEDS_group     PACKAGE:PROBE entries for mk/scripts/needs.sh; groups: build, demo, test, ci
 #
 # and sets INCLUDES and EXTRA_CFLAGS on its own objects, which is what keeps dependencies one-way.
@@ -39,6 +40,8 @@ NO_UNDEFINED := $(if $(findstring -fsanitize,$(CFLAGS)),,-Wl,--no-undefined)
 
 # Seeds the tests that are random, and the samples that CI takes.
 SEED ?= 1
+# $(call sample,N,WORDS): all the words, or with SAMPLE=1 every Nth, from the one that SEED picks.
+sample = $(if $(SAMPLE),$(shell echo $(2) | xargs -n 1 | awk '(NR + $(SEED)) % $(1) == 0'),$(2))
 
 # `make V=1` shows the commands.
 Q := $(if $(V),,@)

@@ -32,7 +32,7 @@ on_files() {
 }
 
 tidy() {
-  ${MAKE:-make} --dry-run --always-make V=1 BUILD="$build" all check check-deep check-peers \
+  ${MAKE:-make} SAMPLE= --dry-run --always-make V=1 BUILD="$build" all check check-deep check-peers \
     2>/dev/null > "$build/commands.txt"
   on_files '*.c *.cpp' "$venv/bin/python" mk/scripts/tidy.py "$build/commands.txt"
 }

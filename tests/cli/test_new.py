@@ -1,5 +1,6 @@
 """`tenon new`, and the template that it writes."""
 
+import json
 import os
 import resource
 import shutil
@@ -45,6 +46,31 @@ def test_the_project_is_the_template_and_the_abi_headers():
     assert make("-C", "My-chip_2").returncode == 0
     words = ["nm", "-D", "--defined-only", "My-chip_2/libtenon_My-chip_2.so"]
     assert subprocess.check_output(words, text=True).split()[2:] == ["tenon_plugin_entry"]
+
+
+def test_the_primitives_project_is_small_and_derives_the_other_ops():
+    tenon("new", "acme", "--primitives")
+    files = [path for path in Path("acme").iterdir() if path.is_file()]
+    assert sum(path.read_text().count("\n") for path in files) <= 800
+    built = make("-C", "acme")
+    assert (built.returncode, built.stderr) == (0, "")
+    acme = {"TENON_PLUGIN_PATH": Path("acme").resolve(), "TENON_BACKEND": "acme"}
+    np.save("x.npy", np.array([[3, 1], [1, 4]], "f4"))
+    tenon("run", "argmax", "x=x.npy", "keepdim=true", "-o.", TENON_FALLBACK="error", **acme)
+    assert_same_bits(load("out.npy"), np.array([[0], [1]]))
+
+    kernels = json.loads(tenon("kernels", "--json", **acme).stdout)
+    both = json.loads(tenon("kernels", "--json", "--derived", **acme).stdout)
+    assert [entry for entry in both if "derived" not in entry] == kernels
+    assert {"backend": "acme", "op": "gelu", "dtypes": ["float32"], "derived": True} in both
+    assert {entry["op"] for entry in both} == {
+        op["name"] for op in json.loads(tenon("ops", "--json").stdout)
+    }
+
+    source = Path("acme/plugin.c")
+    source.write_text(source.read_text().replace('{"matmul", NUMBERS, matmul, 0},', ""))
+    make("-C", "acme")
+    assert "Write the primitive matmul next: it unlocks 7 more" in tenon("doctor", **acme).stdout
 
 
 def test_make_test_finds_the_command_off_the_path_and_fails_on_a_wrong_kernel():

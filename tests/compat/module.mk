@@ -1,7 +1,7 @@
 NEEDS_ci += abigail-tools:command=abidiff
 
 .PHONY: check-compat
-check-compat: $(PRODUCTS) $(VENV_READY)
+check-compat: $(PRODUCTS) $(STARTER) $(VENV_READY)
 	$(Q)$(TEST_ENV) CC='$(CC)' $(VENV)/bin/python $(PYTEST) tests/compat
 
 CI_CHECKS += check-compat

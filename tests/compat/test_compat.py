@@ -13,6 +13,7 @@ BUILD = Path(os.environ["TENON_TEST_BUILD"])
 RELEASES = sorted(interface.FROZEN.iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 ADDED_LATER = 1 << 7
+RELEASE_1_0 = "ec690e5"
 
 
 @each_release
@@ -101,3 +102,31 @@ def test_growth_by_the_rules_is_no_break(tmp_path):
     slot = ("} tenon_driver;", "  void (*later)(tenon_context *ctx);\n} tenon_driver;")
     field = ("} tenon_view;", "  uint64_t later;\n} tenon_view;\nenum { TENON_LATER = 1 };")
     assert edited(tmp_path, "plugin.h", slot, field) == []
+
+
+def test_todays_plugins_run_in_the_released_core(tmp_path):
+    """Their new slots, layouts and ops are passed over."""
+    parts = ["abi", "core", "mk/rules.mk", "scripts", "Makefile"]
+    archive = subprocess.run(["git", "archive", RELEASE_1_0, *parts], capture_output=True)
+    if archive.returncode:
+        pytest.skip(
+            "the sources of release 1.0 come from the repository's history, which is absent"
+        )
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    targets = ["build/lib/libtenon.so", "build/lib/tenon/tenon-trial"]
+    subprocess.run(
+        ["make", "-s", "BUILD=build", "CFLAGS=-O0", *targets], cwd=tmp_path, env=env, check=True
+    )
+    lib, host = tmp_path / "build/lib", tmp_path / "host"
+    sources = [Path(__file__).with_name("old_host.c"), f"-I{RELEASES[0] / 'include'}"]
+    link = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltenon"]
+    subprocess.run([*interface.CC, "-o", host, *sources, *link], check=True)
+    plugins = BUILD / "lib/tenon/plugins"
+    env |= {"TENON_PLUGIN_PATH": f"{plugins}:{BUILD}/tests/plugins/starter", "XPU_STUB_BATCH": "1"}
+    for backend in ("cpu", "xpu_stub", "opencl", "starter"):
+        if backend == "starter" or (plugins / f"libtenon_{backend}.so").exists():
+            output = subprocess.check_output(
+                [host], env=env | {"TENON_BACKEND": backend}, text=True
+            )
+            assert output == f"1.0.0 with ABI 1.1 on {backend}:0: 7 7 6.5 6.5\n"

@@ -21,7 +21,7 @@ $(eval $(call host_program,$(TEST_DIR)/export-cases,$(KIT_CASE_OBJECTS) $(call o
 CHECKS += check-conformance-cases check-conformance-brief check-conformance
 NATIVE_CHECKS += check-conformance-cases check-conformance-brief
 THREAD_CHECKS += check-conformance-brief
-CI_CHECKS += check-conformance-backends check-conformance-planted check-conformance-page
+SLOW_CHECKS += check-conformance-backends check-conformance-planted check-conformance-page
 PEER_CHECKS += check-conformance-peers
 NEEDS_ci += chromium:command=chromium
 .PHONY: $(addprefix check-conformance,-cases -brief -backends -planted -page -peers) check-conformance

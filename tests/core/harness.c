@@ -138,3 +138,23 @@ void expect_shape(tenon_tensor *tensor, int32_t rank, const int64_t *shape, int 
   cr_assert_arr_eq(tenon_tensor_shape(tensor), shape, (size_t)rank * sizeof *shape,
                    "line %d: the shape differs", line);
 }
+
+const char *contents(const char *path) {
+  static char data[8192];
+  FILE *file = fopen(path, "r");
+  cr_assert_not_null(file, "%s", path);
+  data[fread(data, 1, sizeof data - 1, file)] = '\0';
+  fclose(file);
+  return data;
+}
+
+Test(placement, a_cpu_run_starts_no_other_driver) {
+  START(NULL);
+  OK(scan(fresh(), NULL));
+  FILE *maps = fopen("/proc/self/maps", "r");
+  cr_assert_not_null(maps);
+  for (char line[4096]; fgets(line, sizeof line, maps);) {
+    cr_assert(!strstr(line, "libOpenCL") && !strstr(line, "pocl"), "%s", line);
+  }
+  fclose(maps);
+}

@@ -46,6 +46,8 @@ const char *build_path(const char *relative);
 /* The folder that holds the test plugin of that name, alone. */
 const char *plugin_folder(const char *name);
 const char *scratch_folder(void);
+/* Of a short file, until the next call. */
+const char *contents(const char *path);
 const tenon_finding *finding_of(const char *path_ending);
 
 tenon_device *device(const char *name);

@@ -1,6 +1,6 @@
 ODD_DIR := $(TEST_DIR)/odd
 ODD_VARIANTS := crash crash_in_load exit hang counted fast_math no_device withdraws refuses noisy short \
-  long twice newer other_major bad_name wild_name lacks_slot impostor null_descriptor \
+  long twice older newer other_major bad_name wild_name lacks_slot impostor null_descriptor \
   missing_symbol missing_library sdk1 sdk2 loses_upload
 odd_plugin = $(ODD_DIR)/$(1)/libtenon_$(1).so
 ODD_PLUGINS := $(foreach name,$(ODD_VARIANTS),$(call odd_plugin,$(name)))
@@ -32,7 +32,7 @@ CORE_TEST_NEEDS := $(TRIAL) $(call odd_plugin,extras) $(call odd_plugin,reduced)
   $(foreach name,cpu xpu_stub custom_device,$(PLUGIN_DIR)/libtenon_$(name).so)
 
 .PHONY: check-core check-stress check-model check-allocation check-soak
-check-core: $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS)
+check-core: $(filter %/libtenon_foreign.so,$(PRODUCTS)) $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<
 
 check-stress: $(TEST_DIR)/stress $(CORE_TEST_NEEDS)

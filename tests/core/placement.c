@@ -82,26 +82,6 @@ Test(placement, with_no_cpu_kernel_either_the_error_gives_both_reasons) {
   FAILS(scan(fresh(), NULL), TENON_UNSUPPORTED, "TENON_DENY_KERNELS keeps it off cpu:0");
 }
 
-static const char *contents(const char *path) {
-  static char data[8192];
-  FILE *file = fopen(path, "r");
-  cr_assert_not_null(file, "%s", path);
-  data[fread(data, 1, sizeof data - 1, file)] = '\0';
-  fclose(file);
-  return data;
-}
-
-Test(placement, a_cpu_run_starts_no_other_driver) {
-  START(NULL);
-  OK(scan(fresh(), NULL));
-  FILE *maps = fopen("/proc/self/maps", "r");
-  cr_assert_not_null(maps);
-  for (char line[4096]; fgets(line, sizeof line, maps);) {
-    cr_assert(!strstr(line, "libOpenCL") && !strstr(line, "pocl"), "%s", line);
-  }
-  fclose(maps);
-}
-
 Test(placement, the_trace_is_whole_json_while_the_runtime_lives) {
   const char *path = text("%s/trace.json", scratch_folder());
   START("TENON_BACKEND", "xpu_stub", "TENON_TRACE", path);

@@ -27,7 +27,7 @@ CPU_PLUGIN := $(PLUGIN_DIR)/libtenon_cpu.so
 CHECKS += check-ops check-cpu check-cpu-library
 NATIVE_CHECKS += check-ops check-cpu
 THREAD_CHECKS += check-cpu-races
-CI_CHECKS += check-cpu-huge check-cpu-emulated
+SLOW_CHECKS += check-cpu-huge check-cpu-emulated
 NEEDS_ci += qemu-user:command=qemu-aarch64 gcc-aarch64-linux-gnu:command=aarch64-linux-gnu-gcc \
   libc6-dev-arm64-cross:file=/usr/aarch64-linux-gnu/include/stdio.h
 

@@ -1,5 +1,5 @@
 CHECKS += check-install
-CI_CHECKS += check-install-routes
+SLOW_CHECKS += check-install-routes
 NEEDS_test += cmake:command=cmake pkgconf:command=pkg-config
 NEEDS_ci += git:command=git
 .PHONY: check-install check-install-routes

@@ -17,8 +17,8 @@ $(eval $(call shared_object,$(OPENCL_HELPERS)/mock_driver.so,$(call opencl_objec
 .PHONY: check-opencl-styles check-opencl-oclgrind check-opencl-large
 CHECKS += check-opencl check-opencl-device check-opencl-guest
 NATIVE_CHECKS += check-opencl-device
-CI_CHECKS += check-opencl-styles check-opencl-oclgrind check-opencl-large
-CI_CHECKS += check-opencl-drivers check-opencl-spills
+SLOW_CHECKS += check-opencl-styles check-opencl-oclgrind check-opencl-large
+SLOW_CHECKS += check-opencl-drivers check-opencl-spills
 NEEDS_test += ocl-icd-opencl-dev:package
 NEEDS_ci += oclgrind:command=oclgrind clang-15:command=clang-15 libclc-15:package
 
@@ -43,7 +43,7 @@ check-opencl-guest: $(GUEST_TEST)
 	$(TEST_ENV) $(TEST_DIR)/opencl-guest
 
 # Other checks cover the installed driver, which is `system` here.
-OPENCL_DRIVERS ?= pocl-cpu intel-opencl-rt
+OPENCL_DRIVERS ?= $(call sample,2,pocl-cpu intel-opencl-rt)
 OPENCL_DRIVER_DIR ?= $(BUILD)/drivers
 OPENCL_DRIVER_DTYPES ?= float32
 

@@ -134,6 +134,9 @@ static tenon_status load(tenon_context *ctx) {
   if (is("twice")) {
     tenon_add_kernel(ctx, "flatten", "int8,float32", flatten);
   }
+  if (is("older")) {
+    tenon_add_kernel(ctx, "add", "float32", flatten);
+  }
   if (is("newer")) {
     tenon_add_kernel(ctx, "teleport", "float32", flatten);
     tenon_add_kernel(ctx, "flatten", "int8,float4_e2m1fn", flatten);
@@ -164,6 +167,8 @@ const tenon_plugin *tenon_plugin_entry(void) {
     plugin.known.struct_size = sizeof plugin;
     plugin.known.abi_minor = TENON_ABI_MINOR + 7;
     driver.known.struct_size = sizeof driver;
+  } else if (is("older")) {
+    plugin.known.abi_minor = 0;
   } else if (is("other_major")) {
     plugin.known.abi_major = TENON_ABI_MAJOR + 1;
   } else if (is("bad_name")) {

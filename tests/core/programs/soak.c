@@ -7,7 +7,7 @@
 
 #include <tenon/tenon.h>
 
-enum { CALLS = 1000000, CALLS_PER_ROUND = 4, SLACK_KIB = 2048 };
+enum { CALLS = 1000000, CALLS_PER_ROUND = 4, CHAIN = 100000, SLACK_KIB = 2048 };
 
 static long resident_kib(void) {
   char line[100] = "";
@@ -42,6 +42,30 @@ static int one_round(tenon_runtime *runtime, tenon_device *device, unsigned *see
   return failed;
 }
 
+/* Each call reads the last one's result, and nobody waits, on a device that is slower than its
+ * host. */
+static int chain_grows(tenon_runtime *runtime) {
+  tenon_options options = {sizeof options};
+  tenon_tensor *last = NULL;
+  int failed =
+      tenon_device_get(runtime, "xpu_stub:1", &options.device) ||
+      tenon_full(runtime, 1, (int64_t[]){40000}, tenon_scalar_int(3), TENON_INT32, &last, &options);
+  const long start = heap_kib();
+  long most = start;
+  for (int call = 0; call < CHAIN && !failed; call++) {
+    tenon_tensor *next = NULL;
+    failed = tenon_flatten(runtime, last, 0, 0, &next, &options);
+    tenon_tensor_release(last);
+    last = next;
+    most = call % 100 || heap_kib() < most ? most : heap_kib();
+  }
+  static int32_t values[40000];
+  failed = failed || tenon_tensor_read(last, values, sizeof values) || values[39999] != 3;
+  tenon_tensor_release(last);
+  printf("a chain of %d calls: the heap grew by at most %ld KiB\n", CHAIN, most - start);
+  return failed || most > start + SLACK_KIB;
+}
+
 int main(void) {
   static const char *const names[] = {"cpu", "custom_device", "xpu_stub"};
   setenv("TENON_FALLBACK", "silent", 1);
@@ -63,6 +87,7 @@ int main(void) {
     fprintf(stderr, "%s\n", tenon_last_error());
   }
   const long late[] = {resident_kib(), heap_kib()};
+  failed = failed || chain_grows(runtime);
   tenon_runtime_release(runtime);
   printf("after %d and %d calls: resident %ld and %ld KiB, heap %ld and %ld KiB\n", CALLS / 5,
          CALLS, early[0], late[0], early[1], late[1]);
