@@ -14,13 +14,14 @@ DERIVATION(logical_xor) { INTO(OUT(0), bitwise_xor, X, Y); }
 
 DERIVATION(floor_divide) {
   tensor quotient = OP(divide, X, Y);
-  tensor signs_differ = OP(bitwise_xor, OP(less_than, X, 0), OP(less_than, Y, 0));
+  tensor signs_differ = OP(bitwise_xor, OP(less_than, tn_as_tensor(d, ARG(BINARY_X)), 0),
+                           OP(less_than, tn_as_tensor(d, ARG(BINARY_Y)), 0));
   tensor rounded_up = OP(bitwise_and, signs_differ, OP(not_equal, OP(remainder, X, Y), 0));
   INTO(OUT(0), where, rounded_up, OP(subtract, quotient, 1), quotient);
 }
 
 DERIVATION(clip) {
-  const tenon_value x = VALUE(CLIP_X);
+  const tenon_value x = TN_VALUE(tn_as_tensor(d, ARG(CLIP_X)));
   const tenon_value least = ARG(CLIP_MIN)->kind ? VALUE(CLIP_MIN) : x;
   if (ARG(CLIP_MAX)->kind) {
     INTO(OUT(0), minimum, OP(maximum, x, least), VALUE(CLIP_MAX));
@@ -30,8 +31,8 @@ DERIVATION(clip) {
 }
 
 DERIVATION(lerp) {
-  const tenon_value weight = VALUE(LERP_WEIGHT);
-  tensor way = OP(subtract, VALUE(LERP_Y), VALUE(LERP_X));
+  tensor weight = tn_as_tensor(d, ARG(LERP_WEIGHT));
+  tensor way = OP(subtract, tn_as_tensor(d, ARG(LERP_Y)), VALUE(LERP_X));
   tensor from_x = OP(add, VALUE(LERP_X), OP(multiply, way, weight));
   tensor from_y = OP(subtract, VALUE(LERP_Y), OP(multiply, way, OP(subtract, 1, weight)));
   INTO(OUT(0), where, OP(less_than, weight, 0.5), from_x, from_y);
@@ -102,17 +103,17 @@ const tn_builtin tn_binary_ops[] = {
     BINARY(logical_xor, "bool", "x or y, but not both.", TN_DERIVED(logical_xor, "bitwise_xor")),
     BINARY(floor_divide, TENON_INTEGERS, "As divide, but rounded toward minus infinity.",
            TN_DERIVED(floor_divide, "divide remainder subtract less_than not_equal where "
-                                    "bitwise_xor:b bitwise_and:b")),
+                                    "full bitwise_xor:b bitwise_and:b")),
     {"where", infer_where, .doc = "x where condition holds, else y, bit for bit.", RESULT,
      .arguments = {TN_PARAM(TENSOR, "condition", "bool", .flags = TENON_PARAM_BROADCAST), FIRST,
                    ANOTHER("y", 0)},
      .since = 1, .primitive = TN_WHERE, .keeps_dtype = true},
     {"clip", tn_infer_nothing, .doc = "minimum(maximum(x, min), max). Either bound may be absent.",
-     .dtypes = TN_REALS, RESULT, TN_DERIVED(clip, "maximum minimum"),
+     .dtypes = TN_REALS, RESULT, TN_DERIVED(clip, "full maximum minimum"),
      .arguments = {FIRST, ANOTHER("min", TENON_PARAM_OPTIONAL),
                    ANOTHER("max", TENON_PARAM_OPTIONAL)}},
     {"lerp", tn_infer_nothing, .doc = "x + weight * (y - x), which is y itself for a weight of 1.",
      .dtypes = TENON_FLOATS, .arguments = {FIRST, ANOTHER("y", 0), ANOTHER("weight", 0)}, RESULT,
-     TN_DERIVED(lerp, "subtract add multiply less_than where")},
+     TN_DERIVED(lerp, "full subtract add multiply less_than where")},
 };
 // clang-format on

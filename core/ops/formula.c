@@ -109,6 +109,12 @@ tensor tn_as(tn_derivation *d, tensor x, tenon_dtype dtype) {
   return x->view.dtype == dtype ? x : CAST(x, dtype);
 }
 
+tensor tn_as_tensor(tn_derivation *d, const tenon_arg *operand) {
+  return operand->kind == TENON_KIND_TENSOR
+             ? tn_tensor_of(operand)
+             : FULL((tenon_ints){0}, operand->as.scalar, d->call->key);
+}
+
 tensor tn_copy_into(tn_derivation *d, tensor to, tensor from) {
   return INTO(to, cast, from, to->view.dtype);
 }

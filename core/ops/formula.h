@@ -91,6 +91,8 @@ tensor tn_empty(tn_derivation *d, tenon_ints shape, tenon_dtype dtype);
 tensor tn_host_ints(tn_derivation *d, const int64_t *items, int64_t count);
 /* x in another dtype, with `cast` unless it has that already. */
 tensor tn_as(tn_derivation *d, tensor x, tenon_dtype dtype);
+/* An operand as a tensor, of rank 0 if it is a number. Two numbers alone would lose their dtype. */
+tensor tn_as_tensor(tn_derivation *d, const tenon_arg *operand);
 tensor tn_copy_into(tn_derivation *d, tensor to, tensor from);
 tensor tn_fill(tn_derivation *d, tensor to, tenon_value value);
 

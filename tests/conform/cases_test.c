@@ -5,7 +5,7 @@
 #include <tenon/tenon.h>
 
 #include "conform/cases/sums.h"
-#include "conform/ops/ops.h"
+#include "conform/ops/known.h"
 
 Test(elements, every_16_bit_float_survives_a_round_trip_and_ties_go_to_even) {
   const tenon_dtype dtypes[] = {TENON_FLOAT16, TENON_BFLOAT16};
@@ -125,6 +125,49 @@ Test(plans, every_case_reads_back_from_its_text_and_has_a_meaning) {
     }
     free(plan.cases);
   }
+}
+
+Test(plans, each_built_in_op_has_a_reference_for_each_of_its_dtypes) {
+  tenon_runtime *runtime;
+  cr_assert_eq(tenon_runtime_create(NULL, &runtime), TENON_OK, "%s", tenon_last_error());
+  int count = 0;
+  for (const tenon_op *op; (op = tenon_op_at(runtime, (size_t)count)); count++) {
+    const tenon_schema *schema = tenon_op_schema(op);
+    tenon_dtype dtype;
+    for (size_t i = 0; !tenon_op_plugin(op) && (dtype = tenon_dtype_at(i)); i++) {
+      cr_expect(!kit_filter_has(schema->dtypes, tenon_dtype_name(dtype)) ||
+                    kit_format_of(dtype).class == KIT_OPAQUE || kit_op_find(schema->name, dtype),
+                "%s has no reference for %s", schema->name, tenon_dtype_name(dtype));
+    }
+  }
+  cr_assert_gt(count, 100);
+  tenon_runtime_release(runtime);
+}
+
+/* Such a case builds only if the reference gives the values that it states. */
+Test(plans, the_reference_gives_the_known_answers) {
+  const tenon_dtype dtypes[] = {TENON_INT32, TENON_FLOAT32, TENON_FLOAT64};
+  int count = 0;
+  for (int64_t i = 0; kit_op_at(i / 3); i++) {
+    kit_plan plan = {kit_op_at(i / 3)->name, dtypes[i % 3], .thorough = true,
+                     .reference = kit_op_at(i / 3)};
+    kit_add_known(&plan);
+    for (int64_t j = 0; j < plan.count; j++, count++) {
+      kit_case test;
+      kit_call call;
+      build(&call, &test, kit_case_format(&plan.cases[j].test).text);
+      kit_call_release(&call);
+    }
+    free(plan.cases);
+  }
+  cr_assert_geq(count, 29);
+  kit_case test;
+  kit_call call;
+  problem why;
+  cr_assert(kit_case_parse("tanh float32 shape=1 x.values=50 out.values=0.99", &test, &why));
+  kit_build_call(&call, &test);
+  cr_assert_str_eq(call.why, "out.values has 0.99 where the reference gives 1");
+  kit_call_release(&call);
 }
 
 Test(plans, the_seed_changes_only_the_random_family) {

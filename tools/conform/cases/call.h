@@ -43,6 +43,7 @@ typedef struct kit_value {
   tenon_scalar scalar;
   const char *text;
   bool keeps_rows;   /* of a SelectedRows output: the caller supplies its rows and height */
+  bool made_by_op;   /* of an output whose shape depends on the data, which no caller supplies */
   bool takes_layout; /* its reference reads NAME.layout */
   const struct kit_value *in_place; /* the earlier argument whose memory it is */
 } kit_value;

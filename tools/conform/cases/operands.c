@@ -4,6 +4,8 @@
 #include <strings.h>
 #include <tenon/tenon.h>
 
+#include "wide.h"
+
 static void refuse(kit_call *call, const char *owner, const char *name, const char *text,
                    const char *rule, const char *choices) {
   if (kit_ready(call)) {
@@ -76,6 +78,19 @@ tenon_ints kit_setting_ints(kit_call *call, const char *owner, const char *name)
     refuse(call, owner, name, text, "up to 9 whole numbers", "");
   }
   return (tenon_ints){items, kit_max(count, 0)};
+}
+
+int kit_setting_values(kit_call *call, const char *owner, long double values[KIT_MAX_STATED]) {
+  const char *text = kit_setting_text(call, owner, "values"), *rest = text;
+  char word[2 * KIT_NAME_SIZE], *end;
+  int count = 0;
+  while (text && count < KIT_MAX_STATED && kit_next_name(&rest, word)) {
+    values[count++] = strtold(word, &end);
+    if (*end) {
+      refuse(call, owner, "values", text, "numbers with commas between", "");
+    }
+  }
+  return count;
 }
 
 /* The new argument, or one that goes nowhere if the case does not set it. */
@@ -151,6 +166,14 @@ kit_tensor *kit_operand(kit_call *call, const char *name, tenon_dtype dtype, int
   tensor->any_byte = kit_setting_int(call, name, "bytes", 0);
   kit_tensor_fill(call, tensor);
   call->data = usual;
+  long double stated[KIT_MAX_STATED];
+  const int count = kit_setting_values(call, name, stated);
+  if (count && kit_require(call, tensor->format.class != KIT_OPAQUE)) {
+    for (int64_t part = 0; part < tensor->count * tensor->format.parts; part++) {
+      kit_put(tensor, part, stated[part % count]);
+    }
+    kit_tensor_changed(tensor);
+  }
   return tensor;
 }
 

@@ -19,6 +19,9 @@ tenon_dtype kit_setting_dtype(kit_call *call, const char *owner, const char *nam
                               tenon_dtype otherwise);
 /* Up to TENON_MAX_RANK numbers; `items` is NULL if the case does not have it. */
 tenon_ints kit_setting_ints(kit_call *call, const char *owner, const char *name);
+enum { KIT_MAX_STATED = 40 };
+/* Reads and counts the numbers of OWNER.values, which repeat to fill a tensor's parts. */
+int kit_setting_values(kit_call *call, const char *owner, long double values[KIT_MAX_STATED]);
 /* Refuses a case with a setting that nothing asked for, and lists those that were. */
 void kit_check_settings(kit_call *call);
 
@@ -35,7 +38,8 @@ tenon_dtype kit_dtype_attribute(kit_call *call, const char *name, tenon_dtype ot
 
 /* ---- Tensors ---- */
 
-/* An input in any dtype. It follows NAME.layout, NAME.data and NAME.is, an earlier input. */
+/* An input in any dtype. It follows NAME.layout, NAME.data, NAME.values and NAME.is, an
+ * earlier input. */
 kit_tensor *kit_operand(kit_call *call, const char *name, tenon_dtype dtype, int32_t rank,
                         const int64_t *shape);
 /* The same for one that broadcasts to `shape`. NAME.ones has a bit for each axis of extent 1, from

@@ -1,5 +1,6 @@
-/* embedding and embedding_sparse_grad: ids of the case's shape, and a table [count, width]. */
-#include "ops.h"
+/* embedding and its two gradients: ids of the case's shape, and a table [count, width]. */
+#include "shapes.h"
+#include "total.h"
 
 /* Adds `ids`, and gives the shape that the rows they pick have. */
 static const kit_tensor *add_ids(kit_call *call, int64_t *picked) {
@@ -61,6 +62,29 @@ static void build_embedding_grad(kit_call *call) {
   }
 }
 
+static void build_dense_grad(kit_call *call) {
+  const kit_case *test = call->test;
+  int64_t picked[TENON_MAX_RANK];
+  const kit_tensor *ids = add_ids(call, picked);
+  if (!ids ||
+      !kit_require(call, call->tiles == 1 && (!test->bad || (test->width && test->count)))) {
+    return;
+  }
+  kit_shape_only(call, "weight", KIT_SHAPE(test->count, test->width));
+  const kit_tensor *out_grad = kit_input(call, "out_grad", test->rank + 1, picked);
+  kit_integer(call, "padding_idx", TENON_KIND_INT, test->padding_row - 1);
+  const kit_sums sums = kit_sums_begin(
+      call, kit_result(call, "weight_grad", test->dtype, KIT_SHAPE(test->count, test->width)));
+  for (int64_t i = 0; kit_ready(call) && i < out_grad->count; i++) {
+    const int64_t id = kit_integer_at(ids, i / test->width);
+    if (id != test->padding_row - 1) {
+      kit_sums_add(&sums, id * test->width + i % test->width, out_grad, i);
+    }
+  }
+  kit_put_sums(call, &sums);
+}
+
+static bool is_dense(const kit_plan *plan) { return plan->reference->build == build_dense_grad; }
 static bool is_gradient(const kit_plan *plan) { return strcmp(plan->op, "embedding") != 0; }
 
 static kit_case *in_table(kit_plan *plan, kit_case *test, int64_t rows, int64_t width) {
@@ -90,9 +114,11 @@ static void plan_bad_ids(kit_plan *plan) {
     /* An id of -1 is bad even when padding_idx is -1 too. */
     test->padding_row = i % 4 < 2 ? 0 : 3;
   }
-  kit_case *test = kit_add(plan, KIT_SHAPE(3));
-  test->width = 4;
-  test->bad = KIT_BAD_EXTENT;
+  if (!is_dense(plan)) {
+    kit_case *test = kit_add(plan, KIT_SHAPE(3));
+    test->width = 4;
+    test->bad = KIT_BAD_EXTENT;
+  }
   in_table(plan, kit_add(plan, KIT_SHAPE(20011)), 50, 16)->bad = KIT_BAD_EXTENT;
 }
 
@@ -114,12 +140,15 @@ static void plan_embedding(kit_plan *plan) {
   kit_family(plan, "empty");
   in_table(plan, kit_add(plan, KIT_SHAPE(0)), 3, 2);
   in_table(plan, kit_add(plan, KIT_SHAPE(4)), 3, 0);
-  if (!is_gradient(plan)) {
+  if (!is_gradient(plan) || is_dense(plan)) {
     plan_bad_ids(plan);
   }
   kit_add_common(plan, add_random);
   kit_family(plan, "large");
   in_table(plan, kit_add(plan, KIT_SHAPE(5003)), 70001, 2)->index = KIT_INDEX_RANDOM;
+  if (is_dense(plan)) {
+    return;
+  }
   in_table(plan, kit_add_tiled(plan, kit_medium(plan), KIT_SHAPE(1031)), 9, 1);
   in_table(plan, kit_add_tiled(plan, KIT_LARGE / 67, KIT_SHAPE(131)), 29, 67)->padding_row = 2;
   if (is_gradient(plan)) {
@@ -139,4 +168,5 @@ static void plan_embedding(kit_plan *plan) {
 }
 
 KIT_OPS(embedding, {"embedding", KIT_MOVES, build_embedding, plan_embedding},
-        {"embedding_sparse_grad", KIT_MOVES, build_embedding_grad, plan_embedding});
+        {"embedding_sparse_grad", KIT_MOVES, build_embedding_grad, plan_embedding},
+        {"embedding_grad", KIT_FLOATS, build_dense_grad, plan_embedding, .longest = 1 << 17});

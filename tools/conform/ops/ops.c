@@ -1,6 +1,7 @@
 #include "ops.h"
 
 #include "families.h"
+#include "known.h"
 
 /* The build defines EACH_TABLE from the files that use KIT_OPS. */
 #define DECLARE(file) extern const kit_op kit_##file##_ops[];
@@ -57,6 +58,7 @@ void kit_build_call(kit_call *call, const kit_case *test) {
     op->build(call);
   }
   call->may_vary |= test->derived;
+  kit_check_stated_results(call);
   kit_check_settings(call);
   /* A field that the op ignores must not change what is expected of the call. */
   kit_require(call, !test->bad || test->refused || call->bad_tensor);
@@ -72,6 +74,7 @@ void kit_make_plan(kit_plan *plan) {
     op->plan(plan);
     if (plan->add && !plan->only_own) {
       kit_add_families(plan);
+      kit_add_known(plan);
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "total.h"
 
+#include <float.h>
+
 void kit_put_total(kit_call *call, kit_tensor *out, int64_t index, const kit_total *total,
                    int roundings) {
   const bool is_exact = !roundings && !total->has_fraction && total->magnitude < 0x1p24L;
@@ -23,4 +25,13 @@ const double *kit_doubles(kit_call *call, const kit_tensor *tensor) {
     values[i] = (double)kit_get(tensor, i);
   }
   return values;
+}
+
+kit_wide kit_flushed(const kit_tensor *tensor) {
+  return (tensor->format.bytes == 8 ? DBL_MIN : FLT_MIN) / kit_roundoff(&tensor->format);
+}
+
+void kit_put_roundoffs(kit_call *call, kit_tensor *out, int64_t index, kit_wide exact,
+                       kit_wide roundoffs) {
+  kit_put_bounded(call, out, index, exact, roundoffs + kit_flushed(out), 1);
 }

@@ -24,6 +24,11 @@ static inline void kit_total_add(kit_total *total, kit_wide term) {
  * terms are products of two inputs, and small whole ones must add up exactly. */
 void kit_put_total(kit_call *call, kit_tensor *out, int64_t index, const kit_total *total,
                    int roundings);
+/* The least normal number, in unit roundoffs. */
+kit_wide kit_flushed(const kit_tensor *tensor);
+/* Within that and so many unit roundoffs, for an op whose steps may flush a denormal to 0. */
+void kit_put_roundoffs(kit_call *call, kit_tensor *out, int64_t index, kit_wide exact,
+                       kit_wide roundoffs);
 /* kit_sums_end for an op whose bits may depend on alignment and threads, and whose 0 may be -0. */
 void kit_put_sums(kit_call *call, const kit_sums *sums);
 /* The elements of a real float tensor, for a reference that reads each many times. */

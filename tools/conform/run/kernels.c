@@ -123,7 +123,7 @@ static void record_outcome(kit_runner *runner, kit_entry *cell, const char *name
 static bool is_left_out(const kit_runner *runner, const kit_plan *plan,
                         const kit_planned *planned) {
   const kit_target *target = &runner->options.target;
-  if (kit_filter_has("case,listed", planned->family) ||
+  if (kit_filter_has("case,listed,known", planned->family) ||
       !(target->quick || (plan->derived && !target->thorough))) {
     return false;
   }

@@ -174,11 +174,14 @@ tenon_status kit_binding_call(kit_binding *binding, const tenon_op *op,
       arrange(schema->arguments, schema->argument_count, call->in, binding->in, call->in_count, in);
   const size_t out_count =
       arrange(schema->outputs, schema->output_count, call->out, binding->out, call->out_count, out);
+  tenon_tensor *kept = call->out->made_by_op ? out->as.tensor : NULL;
+  out->kind = kept ? TENON_KIND_NONE : out->kind;
   bool is_new[TENON_MAX_OUTPUTS + 1];
   for (size_t i = 0; i < out_count; i++) {
     is_new[i] = out[i].kind == TENON_KIND_NONE;
   }
-  const tenon_status status = tenon_call(op, in, in_count, out, out_count, options);
+  tenon_status status = tenon_call(op, in, in_count, out, out_count, options);
+  status = !status && kept ? tenon_tensor_copy(kept, out->as.tensor) : status;
   for (size_t i = 0; i < out_count; i++) {
     if (is_new[i]) {
       tenon_value_release(&out[i]);
