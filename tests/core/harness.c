@@ -147,14 +147,3 @@ const char *contents(const char *path) {
   fclose(file);
   return data;
 }
-
-Test(placement, a_cpu_run_starts_no_other_driver) {
-  START(NULL);
-  OK(scan(fresh(), NULL));
-  FILE *maps = fopen("/proc/self/maps", "r");
-  cr_assert_not_null(maps);
-  for (char line[4096]; fgets(line, sizeof line, maps);) {
-    cr_assert(!strstr(line, "libOpenCL") && !strstr(line, "pocl"), "%s", line);
-  }
-  fclose(maps);
-}

@@ -45,8 +45,9 @@ check-model: $(TEST_DIR)/model $(CORE_TEST_NEEDS)
 	done
 
 # These two replace or measure the C library's allocator, so they cannot run under a sanitizer.
+# A thread's stack that it kept for reuse would look like a leak.
 check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
-	$(Q)$(TEST_ENV) $< $(abspath $(ODD_DIR)/extras)
+	$(Q)$(TEST_ENV) GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0 $< $(abspath $(ODD_DIR)/extras)
 
 check-soak: $(TEST_DIR)/soak $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<

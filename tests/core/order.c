@@ -9,7 +9,7 @@
 
 #include "plugins/xpu_stub/extension.h"
 
-TestSuite(order, .fini = finish, .timeout = 60);
+SUITE(order);
 
 #define XPU "TENON_BACKEND", "xpu_stub"
 #define START_REDUCED(driver, ...)                                                                 \

@@ -95,3 +95,14 @@ Test(placement, the_trace_is_whole_json_while_the_runtime_lives) {
   START("TENON_TRACE", path);
   CONTAINS(contents(text("%s.1", path)), "process_name");
 }
+
+Test(placement, a_cpu_run_starts_no_other_driver) {
+  START(NULL);
+  OK(scan(fresh(), NULL));
+  FILE *maps = fopen("/proc/self/maps", "r");
+  cr_assert_not_null(maps);
+  for (char line[4096]; fgets(line, sizeof line, maps);) {
+    cr_assert(!strstr(line, "libOpenCL") && !strstr(line, "pocl"), "%s", line);
+  }
+  fclose(maps);
+}
