@@ -9,7 +9,7 @@ CXXFLAGS ?= $(CFLAGS)
 .DEFAULT_GOAL := all
 include mk/rules.mk
 include core/module.mk
-include $(wildcard examples/module.mk python/module.mk plugins/*/module.mk tools/*/module.mk)
+include $(wildcard examples/module.mk python/module.mk plugins/*/module.mk adapters/*/module.mk tools/*/module.mk)
 include $(wildcard tests/*/module.mk)
 include $(filter-out mk/rules.mk,$(wildcard mk/*.mk))
 

@@ -102,6 +102,7 @@ def install_native(build: Path, native: Path) -> None:
     for folder in ("lib/pkgconfig", "lib/cmake", "share/doc"):
         shutil.rmtree(native / folder)
     carry_libraries(native)
+    shutil.copytree("adapters", native / "adapters", ignore=shutil.ignore_patterns("*.mk"))
     for part, notice in notices.items():
         (native / f"without-{part}.txt").write_text(notice + "\n", encoding="utf-8")
         print(f"warning: {notice}", file=sys.stderr)

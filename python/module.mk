@@ -3,7 +3,7 @@
 
 PACKAGE_DIR := $(BUILD)/python/tenon
 PACKAGE_FILES := $(patsubst python/%,$(BUILD)/python/%, \
-  $(wildcard python/tenon/*.py python/tenon/*.pyi python/tenon/py.typed))
+  $(wildcard python/tenon/*.py python/tenon/*/*.py python/tenon/*.pyi python/tenon/py.typed))
 NEEDS_test += python3-dev:command=python3-config
 
 $(PACKAGE_FILES): $(BUILD)/python/%: python/%
@@ -14,6 +14,7 @@ $(PACKAGE_FILES): $(BUILD)/python/%: python/%
 $(PACKAGE_DIR)/_native/.ready: $(wildcard abi/tenon/*.h core/include/tenon/*.h)
 	@mkdir -p $(@D)/include/tenon
 	$(Q)cp $^ $(@D)/include/tenon
+	$(Q)ln -sfn '$(CURDIR)/adapters' $(@D)/adapters
 	$(Q)ln -sfn ../../../bin $(@D)/bin && ln -sfn ../../../lib $(@D)/lib && touch $@
 
 PYTHON_FACTS := import sysconfig as s; print(s.get_path("include"), s.get_config_var("EXT_SUFFIX"), sep="\n")

@@ -22,6 +22,7 @@ struct tenon_stream {
   /* For whoever has entered the stream. */
   void *handle;
   bool is_open;
+  int64_t opened_at; /* a closed stream is opened again for its next owner */
   atomic_bool is_adopted;
   uint64_t first_indexed; /* the first work since the last drain that may meet a bad index, or 0 */
   uint64_t first_failed;  /* what the driver has said since then, or 0 */

@@ -1,5 +1,6 @@
 #include "device/stream.h"
 
+#include "common/clock.h"
 #include "device/staging.h"
 #include "device/timeline.h"
 #include "device/wait.h"
@@ -32,6 +33,7 @@ tenon_status tn_stream_open(tenon_stream *stream, void *native) {
   if (status == TENON_OK) {
     stream->handle = handle;
     stream->is_open = true;
+    stream->opened_at = tn_nanoseconds();
     stream->is_adopted = native != NULL;
     device->open_stream_count++;
   }
@@ -142,8 +144,10 @@ tenon_status tenon_stream_create(tenon_device *device, void *native, tenon_strea
   return TENON_OK;
 }
 
+tenon_stream *tenon_device_stream(tenon_device *device) { return device ? &device->stream : NULL; }
+
 void tenon_stream_release(tenon_stream *stream) {
-  if (!stream) {
+  if (!stream || stream == &stream->device->stream) {
     return;
   }
   tenon_device *device = stream->device;

@@ -187,15 +187,20 @@ tenon_status tn_stream_report(tenon_stream *stream) {
   return status;
 }
 
+tenon_status tn_deadline_after(double seconds, int64_t *out_deadline) {
+  *out_deadline =
+      seconds >= 0 && seconds < 1e9 ? tn_nanoseconds() + (int64_t)(seconds * 1e9) : TN_FOREVER;
+  return seconds >= 0 ? TENON_OK
+                      : tn_invalid("seconds is %g, but a time limit must be 0 or more", seconds);
+}
+
 /* For one stream, or with NULL for all. No failure is taken until every wait has ended. */
 static tenon_status wait_for(tenon_device *device, tenon_stream *only, double seconds) {
-  if (!(seconds >= 0)) {
-    return tn_invalid("seconds is %g, but a time limit must be 0 or more", seconds);
-  }
+  int64_t deadline;
+  TN_TRY(tn_deadline_after(seconds, &deadline));
   if (!device->asynchronous || tn_device_is_inherited(device)) {
     return tn_device_check(device);
   }
-  const int64_t deadline = seconds < 1e9 ? tn_nanoseconds() + (int64_t)(seconds * 1e9) : TN_FOREVER;
   tenon_status status = TENON_OK;
   for (tenon_stream *stream = &device->stream; stream && !status; stream = stream->next) {
     status = !only || stream == only ? tn_stream_synchronize(stream, deadline) : TENON_OK;

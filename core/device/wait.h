@@ -9,6 +9,8 @@ static inline bool tn_stream_has_finished(const tenon_stream *stream, uint64_t w
   return stream->finished >= work || stream->device->lost;
 }
 
+tenon_status tn_deadline_after(double seconds, int64_t *out_deadline);
+
 /* The stream on which this thread has a work open, or NULL. Such a thread, being in a kernel, may
  * wait for that stream alone. */
 tenon_stream *tn_working_stream(tenon_device *device);

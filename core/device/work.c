@@ -81,8 +81,7 @@ static tenon_status number(tn_work *work) {
   return TENON_OK;
 }
 
-/* Makes what `stream` queues from now on follow a work of `other`. The caller is in neither. */
-static tenon_status follow(tenon_stream *stream, tenon_stream *other, uint64_t work) {
+tenon_status tn_stream_follow(tenon_stream *stream, tenon_stream *other, uint64_t work) {
   tn_event *event = tn_event_after(other, work);
   if (!event && stream->device->driver->record_event) {
     tn_stream_enter(other);
@@ -148,7 +147,7 @@ tenon_status tn_work_begin(tn_work *work) {
     }
     TN_TRY(status);
     TN_TRY(work->will_wait ? tn_stream_finish(other, other_work, TN_FOREVER)
-                           : follow(stream, other, other_work));
+                           : tn_stream_follow(stream, other, other_work));
   }
 }
 

@@ -52,6 +52,9 @@ tenon_status tn_work_add_output(tn_work *work, tn_memory *memory);
 /* Leaves the stream, and returns `status` if that is a failure. */
 tenon_status tn_work_end(tn_work *work, tenon_status status);
 
+/* Makes what `stream` queues from now on follow a work of `other`. The caller is in neither. */
+tenon_status tn_stream_follow(tenon_stream *stream, tenon_stream *other, uint64_t work);
+
 /* The stream whose unfinished work this use must follow, if `stream` does not follow it yet; else
  * NULL. The caller holds the lists lock. */
 tenon_stream *tn_find_hazard(const tenon_stream *stream, const tn_use *use, uint64_t *out_work);

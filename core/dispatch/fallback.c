@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/structs.h"
+#include "device/device.h"
 #include "loader/log.h"
 #include "loader/registry.h"
 
@@ -9,6 +10,7 @@ typedef struct tn_fallback_count {
   struct tn_fallback_count *next;
   tn_fallback_cause cause;
   tenon_fallback shown;
+  char op[];
 } tn_fallback_count;
 
 tenon_status tn_fallback_set_policy(tenon_runtime *runtime, const char *text) {
@@ -45,43 +47,73 @@ tenon_status tn_fallback_set_denied(tenon_runtime *runtime, const char *text) {
   return TENON_OK;
 }
 
-static bool count(tenon_runtime *runtime, const tn_fallback_count *key, const char *reason) {
+/* Gives the record's count so far, or 0 if there is no memory for it. */
+static uint64_t count(tenon_runtime *runtime, const tn_plugin *backend, const char *op,
+                      tenon_dtype dtype, tn_fallback_cause cause, const char *reason) {
   tn_lists_lock();
   tn_fallback_count **place = &runtime->fallbacks;
-  while (*place && !((*place)->cause == key->cause && (*place)->shown.op == key->shown.op &&
-                     (*place)->shown.dtype == key->shown.dtype &&
-                     (*place)->shown.backend == key->shown.backend)) {
+  while (*place &&
+         !((*place)->cause == cause && (*place)->shown.dtype == dtype &&
+           (*place)->shown.backend == backend->finding.name && strcmp((*place)->op, op) == 0)) {
     place = &(*place)->next;
   }
-  if (!*place && (*place = malloc(sizeof **place))) {
-    **place = *key;
+  const size_t size = strlen(op) + 1;
+  if (!*place && (*place = malloc(sizeof **place + size))) {
+    **place = (tn_fallback_count){
+        NULL, cause, {sizeof(tenon_fallback), dtype, backend->finding.name, (*place)->op, 0, ""}};
+    memcpy((*place)->op, op, size);
   }
   tn_fallback_count *record = *place;
+  const uint64_t so_far = record ? ++record->shown.count : 0;
   if (record) {
-    record->shown.count++;
     snprintf(record->shown.reason, sizeof record->shown.reason, "%s", reason);
   }
   tn_lists_unlock();
-  return record != NULL;
+  return so_far;
+}
+
+static void announce(tenon_runtime *runtime, const char *op, tenon_dtype dtype,
+                     const char *reason) {
+  tn_text text = {""};
+  tn_text_add(&text, "%s (%s) falls back to cpu: %s", op,
+              dtype ? tenon_dtype_name(dtype) : "any dtype", reason);
+  tn_log(runtime, TENON_LOG_WARNING, text.chars);
 }
 
 tenon_status tn_fallback_record(const tenon_op *op, tenon_dtype dtype, const tn_plugin *backend,
                                 tn_fallback_cause cause, const char *reason) {
   tenon_runtime *runtime = op->runtime;
-  const tn_fallback_count key = {
-      NULL, cause, {sizeof key.shown, dtype, backend->finding.name, op->schema.name, 0, ""}};
-  if (!count(runtime, &key, reason)) {
+  if (!count(runtime, backend, op->schema.name, dtype, cause, reason)) {
     return tn_no_memory();
   }
   const unsigned bit = 1U << (unsigned)tn_dtype_index(dtype);
   if (runtime->fallback_policy == TN_FALLBACK_WARN &&
       !(atomic_fetch_or(&runtime->ops[op->index]->warned, bit) & bit)) {
-    tn_text text = {""};
-    tn_text_add(&text, "%s (%s) falls back to cpu: %s", op->schema.name, tenon_dtype_name(dtype),
-                reason);
-    tn_log(runtime, TENON_LOG_WARNING, text.chars);
+    announce(runtime, op->schema.name, dtype, reason);
   }
   return TENON_OK;
+}
+
+tenon_status tenon_fallback_report(tenon_device *device, const char *op, tenon_dtype dtype,
+                                   const char *reason) {
+  TN_REQUIRE(device);
+  TN_REQUIRE(op);
+  TN_REQUIRE(reason);
+  tenon_runtime *runtime = device->runtime;
+  if (dtype && !tenon_dtype_name(dtype)) {
+    return tn_invalid("dtype is %s, but it must be 0 or one of %s", tn_dtype_text(dtype).chars,
+                      tn_dtype_mask_text(~0U).chars);
+  }
+  if (runtime->fallback_policy == TN_FALLBACK_ERROR) {
+    return tn_fail(TENON_UNSUPPORTED,
+                   "%s: cannot run on %s: %s, and TENON_FALLBACK=error forbids fallback to cpu", op,
+                   device->name, reason);
+  }
+  const uint64_t so_far = count(runtime, device->backend, op, dtype, TN_LEFT_TO_HOST, reason);
+  if (so_far == 1 && runtime->fallback_policy == TN_FALLBACK_WARN) {
+    announce(runtime, op, dtype, reason);
+  }
+  return so_far ? TENON_OK : tn_no_memory();
 }
 
 void tn_fallbacks_free(tenon_runtime *runtime) {

@@ -4,7 +4,13 @@
 
 #include "loader/plugin.h"
 
-typedef enum { TN_NO_KERNEL, TN_WITHDRAWN, TN_DENIED, TN_DECLINED } tn_fallback_cause;
+typedef enum {
+  TN_NO_KERNEL,
+  TN_WITHDRAWN,
+  TN_DENIED,
+  TN_DECLINED,
+  TN_LEFT_TO_HOST
+} tn_fallback_cause;
 
 /* Counts a fallback, and announces it if the policy says to. */
 tenon_status tn_fallback_record(const tenon_op *op, tenon_dtype dtype, const tn_plugin *backend,

@@ -243,10 +243,10 @@ tenon_status tenon_tensor_wrap(tenon_device *device, const tenon_buffer *buffer,
   return TENON_OK;
 }
 
-tenon_status tenon_tensor_view(tenon_tensor *base, int64_t offset, int32_t rank,
-                               const int64_t *shape, const int64_t *strides,
-                               tenon_tensor **out_tensor) {
-  TN_REQUIRE(base);
+/* `offset` counts units of that many bytes. */
+static tenon_status make_view(tenon_tensor *base, int64_t offset, int64_t unit, tenon_dtype dtype,
+                              int32_t rank, const int64_t *shape, const int64_t *strides,
+                              tenon_tensor **out_tensor) {
   TN_REQUIRE(out_tensor);
   tn_storage *storage = base->storage;
   if (!storage) {
@@ -254,21 +254,43 @@ tenon_status tenon_tensor_view(tenon_tensor *base, int64_t offset, int32_t rank,
   }
   tenon_tensor layout;
   int64_t reach[2];
-  TN_TRY(lay_out(base->view.dtype, rank, shape, strides, &layout, reach));
+  TN_TRY(lay_out(dtype, rank, shape, strides, &layout, reach));
   layout.read_only = base->read_only;
   int64_t start = (int64_t)base->view.memory.offset;
   int64_t step;
   if (layout.view.count &&
-      (__builtin_mul_overflow(offset, (int64_t)tenon_dtype_size(base->view.dtype), &step) ||
-       __builtin_add_overflow(start, step, &start) || start < 0 ||
-       start + reach[0] < (int64_t)storage->first || start > (int64_t)storage->end - reach[1])) {
+      (__builtin_mul_overflow(offset, unit, &step) || __builtin_add_overflow(start, step, &start) ||
+       start < 0 || start + reach[0] < (int64_t)storage->first ||
+       start > (int64_t)storage->end - reach[1])) {
     return tn_invalid("a view of shape %s at offset %lld leaves its storage of %llu bytes",
                       tn_shape_text(rank, shape).chars, (long long)offset,
                       (unsigned long long)(storage->end - storage->first));
   }
+  if (layout.view.count && !(base->device->info.flags & TENON_DEVICE_HOST_MEMORY) &&
+      start % (int64_t)tenon_dtype_size(dtype)) {
+    return tn_invalid(
+        "the view starts at byte %lld, but on %s a %s must start at a multiple of %zu",
+        (long long)start, base->device->name, tenon_dtype_name(dtype), tenon_dtype_size(dtype));
+  }
   TN_TRY(place(&layout, reach, storage, (uint64_t)start, out_tensor));
   storage->references++;
   return TENON_OK;
+}
+
+tenon_status tenon_tensor_view(tenon_tensor *base, int64_t offset, int32_t rank,
+                               const int64_t *shape, const int64_t *strides,
+                               tenon_tensor **out_tensor) {
+  TN_REQUIRE(base);
+  const tenon_dtype dtype = base->view.dtype;
+  return make_view(base, offset, (int64_t)tenon_dtype_size(dtype), dtype, rank, shape, strides,
+                   out_tensor);
+}
+
+tenon_status tenon_tensor_view_as(tenon_tensor *base, int64_t bytes, tenon_dtype dtype,
+                                  int32_t rank, const int64_t *shape, const int64_t *strides,
+                                  tenon_tensor **out_tensor) {
+  TN_REQUIRE(base);
+  return make_view(base, bytes, 1, dtype, rank, shape, strides, out_tensor);
 }
 
 tenon_tensor *tenon_tensor_retain(tenon_tensor *tensor) {

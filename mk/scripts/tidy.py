@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # For files that a test compiles itself.
-DEFAULT_FLAGS = ["-D_GNU_SOURCE", "-I.", "-Itools", "-Iabi", "-Icore/include"]
+DEFAULT_FLAGS = ["-D_GNU_SOURCE", "-I.", "-Itools", "-Iadapters", "-Iabi", "-Icore/include"]
 FLAG_PREFIXES = ("-I", "-D", "-U", "-std=", "-isystem", "-m", "-fopenmp-simd")
 
 

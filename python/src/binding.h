@@ -24,6 +24,7 @@ typedef struct binding_state {
 } binding_state;
 
 extern binding_state binding;
+extern _Thread_local bool is_detached;
 extern PyMethodDef runtime_functions[];
 
 tenon_runtime *runtime_get(void);
@@ -37,11 +38,13 @@ void runtime_shut_down(void);
 /* Let other Python threads run between these two. */
 static inline PyThreadState *runtime_detach(void) {
   binding.detached_calls++;
+  is_detached = true;
   return PyEval_SaveThread();
 }
 
 static inline void runtime_attach(PyThreadState *thread) {
   PyEval_RestoreThread(thread);
+  is_detached = false;
   binding.detached_calls--;
 }
 

@@ -22,6 +22,19 @@ void defer_release(void *user_data) {
   }
 }
 
+static int run_when_called(void *unused) {
+  (void)unused;
+  PyObject *result = run_deferred(Py_BuildValue(""));
+  Py_XDECREF(result);
+  return result ? 0 : -1;
+}
+
+/* PyGILState_Check would say yes on any thread, once a process has had a second interpreter. */
+static bool holds_gil(void) {
+  const PyThreadState *running = _PyThreadState_UncheckedGet();
+  return running && running == PyGILState_GetThisThreadState();
+}
+
 void defer_log(void *user_data, int32_t level, const char *text) {
   (void)user_data;
   const size_t size = strlen(text) + 1;
@@ -32,13 +45,17 @@ void defer_log(void *user_data, int32_t level, const char *text) {
     return;
   }
   memcpy(warning->text, text, size);
-  if (PyGILState_GetThisThreadState()) {
+  if (is_detached || holds_gil()) {
     warning->next = own_warnings;
     own_warnings = warning;
-    return;
+  } else {
+    warning->next = atomic_load(&stray_warnings);
+    while (!atomic_compare_exchange_weak(&stray_warnings, &warning->next, warning)) {
+    }
   }
-  warning->next = atomic_load(&stray_warnings);
-  while (!atomic_compare_exchange_weak(&stray_warnings, &warning->next, warning)) {
+  if (!is_detached) {
+    /* The call may be an adapter's, which does not return through this module. */
+    Py_AddPendingCall(run_when_called, NULL);
   }
 }
 
@@ -72,11 +89,9 @@ void release_deferred_soon(void) {
   if (atomic_load(&exiting) || !atomic_load(&deferred_releases)) {
     return;
   }
-  /* PyGILState_Check would say yes on any thread, once a process has had a second interpreter. */
-  const PyThreadState *running = _PyThreadState_UncheckedGet();
   /* Waiting for the GIL could deadlock with a consumer that holds a lock of its own. If Python's
    * queue is full, the next call into Tenon releases the buffers. */
-  if (running && running == PyGILState_GetThisThreadState()) {
+  if (holds_gil()) {
     release_deferred();
   } else {
     Py_AddPendingCall(release_when_called, NULL);

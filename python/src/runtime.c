@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 binding_state binding;
+_Thread_local bool is_detached;
 
 static const char DEVICE_CAPSULE[] = "tenon.device";
 
@@ -263,8 +264,9 @@ static PyObject *py_fallbacks(PyObject *module, PyObject *unused) {
   tenon_fallback record = {.struct_size = sizeof record};
   for (size_t i = 0; list && binding.runtime && tenon_fallback_at(binding.runtime, i, &record);
        i++) {
-    append(&list, Py_BuildValue("sszKN", record.backend, record.op, tenon_dtype_name(record.dtype),
-                                (unsigned long long)record.count, text_to_python(record.reason)));
+    append(&list, Py_BuildValue("sNzKN", record.backend, text_to_python(record.op),
+                                tenon_dtype_name(record.dtype), (unsigned long long)record.count,
+                                text_to_python(record.reason)));
   }
   return list;
 }
@@ -279,6 +281,12 @@ static PyObject *py_op_names(PyObject *module, PyObject *only_built_in) {
     }
   }
   return run_deferred(list);
+}
+
+static PyObject *py_runtime_address(PyObject *module, PyObject *unused) {
+  (void)module;
+  (void)unused;
+  return run_deferred(runtime_get() ? PyLong_FromVoidPtr(binding.runtime) : NULL);
 }
 
 static PyObject *py_begin_exit(PyObject *module, PyObject *unused) {
@@ -302,6 +310,7 @@ PyMethodDef runtime_functions[] = {
     {"fallbacks", py_fallbacks, METH_NOARGS, NULL},
     {"op_names", py_op_names, METH_O, NULL},
     {"describe_op", op_describe, METH_O, NULL},
+    {"runtime_address", py_runtime_address, METH_NOARGS, NULL},
     {"begin_exit", py_begin_exit, METH_NOARGS, NULL},
     {"from_dlpack", (PyCFunction)(void (*)(void))tensor_from_dlpack, METH_VARARGS | METH_KEYWORDS,
      "from_dlpack(x, /, *, device=None, copy=None)\n--\n\n"

@@ -79,7 +79,7 @@ else:
 
     # Type checkers would take this to mean that any attribute exists.
     def __getattr__(name: str) -> object:
-        """Imports tenon.torch on demand, since only it needs PyTorch."""
-        if name != "torch":
+        """Imports an adapter on demand, since only it needs its framework."""
+        if name not in ("torch",):
             raise AttributeError(f"module 'tenon' has no attribute {name!r}")
-        return _import_late("tenon.torch")
+        return _import_late(f"tenon.{name}")

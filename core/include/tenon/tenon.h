@@ -12,9 +12,9 @@
  * Errors. A call that fails returns a status other than TENON_OK, leaves its `out_` parameters as
  * they were, and keeps a message for tenon_last_error. The library never aborts or exits.
  *
- * Ownership. Release each runtime, tensor, SelectedRows and stream that a call gives you; releasing
- * NULL does nothing. Tensors and streams keep their runtime alive, so the order is free. Devices,
- * ops and constant pointers belong to the object that gave them, and live as long as it does.
+ * Ownership. Release each runtime, tensor, SelectedRows, stream and event that a call gives you;
+ * releasing NULL does nothing. These keep their runtime alive, so the order is free. Devices, ops
+ * and constant pointers belong to the object that gave them, and live as long as it does.
  *
  * Threads. Any thread may make any call. Order a write to a tensor's elements, or a change to a
  * config or a SelectedRows, against its other uses yourself. After a fork the child's CPU backend
@@ -38,6 +38,7 @@ typedef struct tenon_config tenon_config;
 typedef struct tenon_runtime tenon_runtime;
 typedef struct tenon_device tenon_device;
 typedef struct tenon_stream tenon_stream;
+typedef struct tenon_event tenon_event;
 typedef struct tenon_tensor tenon_tensor;
 typedef struct tenon_selected_rows tenon_selected_rows;
 typedef struct tenon_op tenon_op;
@@ -200,6 +201,24 @@ TENON_API tenon_status tenon_stream_wait(tenon_stream *stream);
 TENON_API tenon_status tenon_stream_wait_for(tenon_stream *stream, double seconds);
 /* Waits for the stream first. */
 TENON_API void tenon_stream_release(tenon_stream *stream);
+/* The stream of the calls that name none. It is the device's, so releasing it does nothing. */
+TENON_API tenon_stream *tenon_device_stream(tenon_device *device);
+
+/* Marks the point that a stream has been filled to. */
+TENON_API tenon_status tenon_event_record(tenon_stream *stream, tenon_event **out_event);
+/* Waits until the work before the event has ended, well or not, as tenon_device_wait_for does. */
+TENON_API tenon_status tenon_event_wait_for(tenon_event *event, double seconds);
+/* Holds the stream's later work back until then. For another device's event, the host waits. */
+TENON_API tenon_status tenon_stream_follow(tenon_stream *stream, tenon_event *event);
+/* Waits for two events of one stream, and gives the device's time from the first to the second. */
+TENON_API tenon_status tenon_event_elapsed(tenon_event *from, tenon_event *to, double *out_seconds);
+TENON_API void tenon_event_release(tenon_event *event);
+
+/* Host memory that the device copies fastest: pinned, if its driver has any. Free it with the same
+ * device and size, while the runtime lives. */
+TENON_API tenon_status tenon_device_allocate_host(tenon_device *device, size_t bytes,
+                                                  void **out_address);
+TENON_API void tenon_device_free_host(tenon_device *device, void *address, size_t bytes);
 
 /* ---- Tensors ----
  * A tensor's dtype, shape, strides and device never change. Strides count elements. */
@@ -242,6 +261,11 @@ TENON_API tenon_status tenon_tensor_wrap(tenon_device *device, const tenon_buffe
 TENON_API tenon_status tenon_tensor_view(tenon_tensor *base, int64_t offset, int32_t rank,
                                          const int64_t *shape, const int64_t *strides,
                                          tenon_tensor **out_tensor);
+/* The same in any dtype, with an offset in bytes, for a host that allocates untyped blocks. Except
+ * on a device with host memory, the view must start at a multiple of its element size. */
+TENON_API tenon_status tenon_tensor_view_as(tenon_tensor *base, int64_t bytes, tenon_dtype dtype,
+                                            int32_t rank, const int64_t *shape,
+                                            const int64_t *strides, tenon_tensor **out_tensor);
 /* Returns its argument. */
 TENON_API tenon_tensor *tenon_tensor_retain(tenon_tensor *tensor);
 TENON_API void tenon_tensor_release(tenon_tensor *tensor);
@@ -402,6 +426,11 @@ typedef struct tenon_fallback {
 TENON_API int tenon_fallback_at(tenon_runtime *runtime, size_t index, tenon_fallback *fallback);
 /* The sum of all the counts. */
 TENON_API uint64_t tenon_fallback_total(tenon_runtime *runtime);
+/* For a framework that is about to run an op of its own on its CPU, in place of the device. Fails
+ * with TENON_UNSUPPORTED if TENON_FALLBACK forbids that, and else counts it under that name.
+ * `dtype` may be 0. */
+TENON_API tenon_status tenon_fallback_report(tenon_device *device, const char *op,
+                                             tenon_dtype dtype, const char *reason);
 
 /* ---- The built-in ops ----
  * `tenon ops NAME` gives the rules of each. An output that points to NULL (or to a list whose items
