@@ -133,6 +133,12 @@ int scalar_from_python(PyObject *object, tenon_scalar *out_scalar) {
     *out_scalar = tenon_scalar_float(PyFloat_AS_DOUBLE(object));
     return 0;
   }
+  if (Py_IS_TYPE(object, &tensor_type)) { /* complex() would round a large integer */
+    PyObject *item = tensor_item(object);
+    const int outcome = item ? scalar_from_python(item, out_scalar) : -1;
+    Py_XDECREF(item);
+    return outcome;
+  }
   if (check_number(object) < 0) {
     return -1;
   }

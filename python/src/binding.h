@@ -119,7 +119,7 @@ tenon_tensor *import_tensor(PyObject *object, int flags, PyObject **write_backs)
 /* Wraps host memory; from here on `borrowed` is released whatever happens. */
 tenon_tensor *import_borrowed(tenon_buffer *buffer, borrowed_buffer *borrowed, int flags,
                               PyObject *producer);
-/* The same for a tensor that is ours already, but may be over another library's memory. */
+/* Joins *write_backs for a tensor of ours that may be over another library's memory. */
 int import_note_write(tenon_tensor *tensor, PyObject **write_backs);
 /* Refuses an object that means more than its elements, such as a masked array. */
 int import_check_meaning(PyObject *object, bool writing);
@@ -148,6 +148,8 @@ PyObject *tensor_to_python(tenon_tensor *tensor);
 tenon_tensor *tensor_move(tenon_tensor *tensor, tenon_device *device, bool fresh);
 /* Waits for a CPU tensor, whose memory is about to be lent out. */
 int tensor_address(tenon_tensor *tensor, void **out_address);
+/* The one element of a tenon.Tensor, as a Python number. */
+PyObject *tensor_item(PyObject *self);
 PyObject *tensor_from_dlpack(PyObject *module, PyObject *args, PyObject *keywords);
 
 /* ---- rows.c ---- */

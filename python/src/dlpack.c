@@ -9,11 +9,13 @@ static const char VERSIONED[] = "dltensor_versioned";
 
 static PyObject *export_method;
 static PyObject *device_method;
+static PyObject *cpu_attribute;
 
 int dlpack_init(void) {
   export_method = PyUnicode_InternFromString("__dlpack__");
   device_method = export_method ? PyUnicode_InternFromString("__dlpack_device__") : NULL;
-  return device_method ? 0 : -1;
+  cpu_attribute = device_method ? PyUnicode_InternFromString("is_cpu") : NULL;
+  return cpu_attribute ? 0 : -1;
 }
 
 static void delete_managed(void *managed, bool versioned) {
@@ -40,9 +42,18 @@ static void *refuse_device(long device_type) {
                         device_type);
 }
 
+/* PyTorch answers this many times sooner than __dlpack_device__. */
+static bool says_it_is_on_cpu(PyObject *producer) {
+  PyObject *answer = PyObject_GetAttr(producer, cpu_attribute);
+  const bool yes = answer == Py_True;
+  Py_XDECREF(answer);
+  PyErr_Clear();
+  return yes;
+}
+
 /* The earliest producers lack the method; their capsule tells. */
 static long device_type_of(PyObject *producer) {
-  if (!PyObject_HasAttr(producer, device_method)) {
+  if (says_it_is_on_cpu(producer) || !PyObject_HasAttr(producer, device_method)) {
     return DL_CPU;
   }
   PyObject *device = PyObject_CallMethodNoArgs(producer, device_method);

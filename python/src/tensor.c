@@ -1,8 +1,7 @@
 /* tenon.Tensor. */
 #include "binding.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
+#include <unwind.h>
 
 static tenon_tensor *tensor_of(PyObject *self) { return ((tensor_object *)self)->tensor; }
 
@@ -118,18 +117,26 @@ static bool has_order(const Py_buffer *view, int flags) {
           PyBuffer_IsContiguous(view, 'A'));
 }
 
+static _Unwind_Reason_Code clear_if_running(struct _Unwind_Context *frame, void *address) {
+  uintptr_t *function = address;
+  *function = _Unwind_GetRegionStart(frame) == *function ? 0 : *function;
+  return *function ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
 /* torch.asarray prefers a buffer to DLPack, asks for no format, and takes the bytes for float32.
- * file.write and hashlib make the very same request and are right to, so only the caller tells. */
-static bool is_called_by_pytorch(void) {
-  void *callers[6];
-  const int count = backtrace(callers, sizeof callers / sizeof *callers);
-  for (int i = 0; i < count; i++) {
-    Dl_info place;
-    if (dladdr(callers[i], &place) && strstr(place.dli_fname, "libtorch_python")) {
-      return true;
-    }
+ * It has no hook, and torch.frombuffer, readinto and hashlib make the very same requests and are
+ * right to. So only the stack tells. */
+static bool is_inside_torch_asarray(void) {
+  PyObject *torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  PyObject *asarray = torch && PyModule_Check(torch)
+                          ? PyDict_GetItemString(PyModule_GetDict(torch), "asarray")
+                          : NULL;
+  if (!asarray || !PyCFunction_Check(asarray)) {
+    return false;
   }
-  return false;
+  uintptr_t function = (uintptr_t)PyCFunction_GET_FUNCTION(asarray);
+  _Unwind_Backtrace(clear_if_running, &function);
+  return !function;
 }
 
 static int tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
@@ -151,8 +158,9 @@ static int tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
                    tenon_device_name(tenon_tensor_device(tensor)));
     return -1;
   }
-  if (!(flags & PyBUF_FORMAT) && is_called_by_pytorch()) {
-    raise_exchange("PyTorch would lose the dtype and the shape: call torch.from_dlpack");
+  if (!(flags & PyBUF_FORMAT) && is_inside_torch_asarray()) {
+    PyErr_Clear(); /* it asks a second time, with the first refusal still set */
+    raise_exchange("torch.asarray would lose the dtype and the shape: call torch.from_dlpack");
     return -1;
   }
   if (tensor_address(tensor, &address) < 0) {
@@ -257,10 +265,14 @@ static PyObject *tensor_repr(PyObject *self) {
                              tenon_dtype_name(tenon_tensor_dtype(tensor_of(self))));
 }
 
+PyObject *tensor_item(PyObject *self) {
+  return PyObject_CallMethod(binding.arrays, "only_item", "O", self);
+}
+
 /* Without these, int() and float() would parse the buffer as text, and NumPy calls them for the
  * tensors of rank 0 in a list. */
 static PyObject *tensor_as_number(PyObject *self, PyTypeObject *kind) {
-  return PyObject_CallMethod(binding.arrays, "as_number", "OO", self, kind);
+  return PyObject_CallFunction((PyObject *)kind, "N", tensor_item(self));
 }
 
 static PyObject *tensor_int(PyObject *self) { return tensor_as_number(self, &PyLong_Type); }

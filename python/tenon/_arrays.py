@@ -70,7 +70,9 @@ def _as_ndarray(source: Any, array_only: bool) -> tuple[Array, bool]:
         return np.asarray(source), True
     literal = isinstance(source, (numbers.Number, list, tuple, range))
     if hasattr(source, "__array__") or (literal and not array_only):
-        return np.asarray(source), False
+        array = np.asanyarray(source)
+        check_meaning(array)
+        return np.asarray(array), False
     raise ArgumentTypeError(
         f"expected a NumPy array or a DLPack producer, got {type(source).__name__}"
     )
@@ -133,10 +135,10 @@ def as_array(tensor: Tensor, dtype: Any, copy: bool | None, on_host: int) -> Arr
     return array.copy() if copy and on_host else array
 
 
-def as_number(tensor: Tensor, kind: type) -> object:
+def only_item(tensor: Tensor) -> object:
     if tensor.size != 1:
-        raise ArgumentTypeError(f"a tensor of shape {tensor.shape} is not one {kind.__name__}")
-    return kind(tensor.numpy().item())
+        raise ArgumentTypeError(f"a tensor of shape {tensor.shape} is not one number")
+    return tensor.numpy().item()
 
 
 def as_rows(source: Any) -> Array:

@@ -35,7 +35,9 @@ def _lend(tensor: torch.Tensor) -> torch.Tensor:
 
 def _frozen(value: Any) -> Any:
     """An argument as it is now: a gradient must not see a later change to a list or an array."""
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, (int, str)):
+        return value
+    if isinstance(value, Sequence):
         return [_frozen(item) for item in value]
     if isinstance(value, torch.Tensor):
         return value if value.requires_grad else value.tolist()  # the op refuses the first
@@ -49,9 +51,10 @@ def _take(result: Tensor, device: torch.device) -> torch.Tensor:
     return taken.to(device)
 
 
-def _shape_only(tensor: torch.Tensor) -> torch.Tensor:
-    """Stands in for an input in its gradient op, so that the graph does not hold its memory."""
-    return torch.empty((), dtype=tensor.dtype, device="cpu").expand(tensor.shape)
+def _shape_only(tensor: torch.Tensor) -> Callable[[], torch.Tensor]:
+    """Makes what replaces an input in its gradient op, so the graph does not hold its memory."""
+    shape, dtype = tensor.shape, tensor.dtype
+    return lambda: _lend(torch.empty((), dtype=dtype, device="cpu").expand(shape))
 
 
 def _check(op: str, name: str, value: object) -> None:
@@ -113,14 +116,14 @@ def _apply(
 def flatten(x: torch.Tensor, start_axis: int = 0, stop_axis: int = -1) -> torch.Tensor:
     """Merges the axes from start_axis to stop_axis, into new memory. See tenon.ops.flatten."""
     _check("flatten", "x", x)
-    start_axis, stop_axis = _frozen((start_axis, stop_axis))
+    start_axis, stop_axis = _frozen(start_axis), _frozen(stop_axis)
     like = _shape_only(x)
 
     def linear(data: torch.Tensor) -> list[Tensor]:
         return [ops.flatten(data, start_axis, stop_axis)]
 
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
-        return [ops.flatten_grad(like, grad)]
+        return [ops.flatten_grad(like(), grad)]
 
     return _apply(current_device(), linear, linear, adjoint, x)[0]
 
@@ -161,7 +164,7 @@ def pad3d(
         return [ops.pad3d(data, pads, mode, 0, data_format)]
 
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
-        return [ops.pad3d_grad(like, grad, pads, mode, 0, data_format)]
+        return [ops.pad3d_grad(like(), grad, pads, mode, 0, data_format)]
 
     return _apply(current_device(), first, linear, adjoint, x)[0]
 
@@ -189,10 +192,10 @@ def _scan(
 
     def linear(data: torch.Tensor) -> list[Tensor]:
         places = _take(indices, data.device).long()
-        return [ops.flatten_grad(like, data.gather(axis, places))]
+        return [ops.flatten_grad(like(), data.gather(axis, places))]
 
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
-        return [grad_op(like, indices, grad, axis)]
+        return [grad_op(like(), indices, grad, axis)]
 
     (out,) = _apply(current_device(), first, linear, adjoint, x)
     return out, torch.from_dlpack(from_dlpack(indices, device="cpu", copy=True)).to(x.device)

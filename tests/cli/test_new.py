@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -63,9 +64,8 @@ def test_the_primitives_project_is_small_and_derives_the_other_ops():
     both = json.loads(tenon("kernels", "--json", "--derived", **acme).stdout)
     assert [entry for entry in both if "derived" not in entry] == kernels
     assert {"backend": "acme", "op": "gelu", "dtypes": ["float32"], "derived": True} in both
-    assert {entry["op"] for entry in both} == {
-        op["name"] for op in json.loads(tenon("ops", "--json").stdout)
-    }
+    every_op = re.findall(r"^(\w+)\(", tenon("ops").stdout, re.MULTILINE)
+    assert {entry["op"] for entry in both} == set(every_op)
 
     source = Path("acme/plugin.c")
     source.write_text(source.read_text().replace('{"matmul", NUMBERS, matmul, 0},', ""))

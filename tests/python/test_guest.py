@@ -18,6 +18,11 @@ class Metres(np.ndarray):
         return NotImplemented
 
 
+class FileVariable:
+    def __array__(self, dtype=None, copy=None):
+        return MASKED
+
+
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 @pytest.mark.parametrize("op", ["cummax", "cummin"])
 @pytest.mark.parametrize(
@@ -52,6 +57,7 @@ def test_wide_unsigned_integers_are_moved_filled_and_pickled(dtype):
     [
         lambda: ops.cummax(MASKED),
         lambda: ops.flatten([[MASKED]]),
+        lambda: ops.flatten(FileVariable()),
         lambda: ops.stack([MASKED.data, MASKED]),
         lambda: ops.full([3], 0, "int64", out=MASKED.copy()),
         lambda: ops.full([1], np.ma.array(3, mask=True)),
@@ -64,6 +70,15 @@ def test_wide_unsigned_integers_are_moved_filled_and_pickled(dtype):
 def test_an_array_that_means_more_than_its_elements_is_refused(call):
     with pytest.raises(tenon.ExchangeError, match="would be lost"):
         call()
+
+
+def test_an_array_that_its_library_never_changes_takes_no_result():
+    memory = np.zeros(2)
+    members = {"__module__": "jaxlib._jax", "__dlpack__": memory.__dlpack__}
+    frozen = type("ArrayImpl", (), members)()
+    with pytest.raises(tenon.ExchangeError, match="out: its library never changes"):
+        ops.full([2], 1, "float64", out=frozen)
+    assert ops.flatten(frozen).numpy().tolist() == [0, 0]
 
 
 def test_subclasses_that_add_no_meaning_pass(tmp_path):
@@ -92,6 +107,12 @@ def test_a_tensor_of_one_element_is_its_value_and_never_text():
     assert np.array([zero, zero]).tolist() == [False, False]
     with pytest.raises(TypeError, match=r"shape \(2,\)"):
         int(ops.full([2], ord("7"), "uint8"))
+    assert ops.full([2], 0) and ops.full([0], 0), "`if tensor:` still tells it from None"
+
+
+def test_a_tensor_given_as_a_number_keeps_every_bit():
+    odd = 2**62 + 1
+    assert int(ops.full([], ops.full([], odd, "int64"), "int64")) == odd
 
 
 def test_a_tensor_still_serves_as_plain_bytes():

@@ -7,6 +7,7 @@ import tenon
 import tenon.torch as tt
 import torch
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.testing import assert_close
 
@@ -181,13 +182,18 @@ def test_later_changes_to_arrays_given_as_attributes_do_not_reach_the_gradient(m
     assert_close(torch.autograd.grad(ours.sum(), x), torch.autograd.grad(theirs.sum(), x))
 
 
-def test_asarray_does_not_take_our_bytes_for_float32():
-    tensor = tenon.ops.flatten([0, 0, 2])
+@pytest.mark.parametrize("writable", [True, False])
+@pytest.mark.filterwarnings("ignore:The given buffer is not writable")
+def test_asarray_does_not_take_our_bytes_for_float32_but_frombuffer_has_them(writable):
+    array = np.array([0, 0, 2])
+    array.flags.writeable = writable
+    tensor = tenon.from_dlpack(array)
     try:
         assert torch.asarray(tensor).tolist() == [0, 0, 2]
     except RuntimeError as error:
-        assert "buffer" in str(error)
+        assert "could not retrieve buffer" in str(error)
     assert memoryview(tensor).tolist() == np.frombuffer(tensor, int).tolist() == [0, 0, 2]
+    assert torch.frombuffer(tensor, dtype=torch.int64).tolist() == [0, 0, 2]
 
 
 def test_a_tensor_that_goes_round_and_round_keeps_no_earlier_ones():
@@ -207,6 +213,18 @@ def test_jit_trace_gives_a_true_trace_or_the_reason():
     for function in (tt.cummax, tt.cummin, lambda x: torch.from_dlpack(tenon.ops.flatten(x))):
         with pytest.raises(tenon.Error, match="torch.jit.trace would record"):
             torch.jit.trace(function, x)
+
+
+@pytest.mark.parametrize("transform", [torch.vmap, torch.func.functionalize, torch.func.grad])
+def test_a_transform_of_torch_func_is_named_as_the_cause(transform):
+    with pytest.raises(tenon.ExchangeError, match="torch.func"):
+        transform(lambda x: tt.cummax(x[1:])[0].sum())(torch.ones(2, 2))
+
+
+def test_make_fx_does_not_record_our_result_as_a_constant():
+    for function in (lambda x: tt.flatten(x), lambda x: torch.from_dlpack(tenon.ops.flatten(x))):
+        with pytest.raises(tenon.ExchangeError, match="make_fx would record"):
+            make_fx(function)(torch.ones(2))
 
 
 @pytest.mark.filterwarnings("ignore")
