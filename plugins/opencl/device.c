@@ -6,17 +6,8 @@
 
 #include "event.h"
 #include "guard.h"
+#include "registry.h"
 #include "stream.h"
-
-/* Every other kernel only moves or compares bits. */
-static tenon_status withdraw_sums(tenon_context *ctx, const char *dtypes, const char *reason) {
-  static const char *const ops[] = {"cummax_grad", "cummin_grad", "pad3d_grad",
-                                    "merge_selected_rows", "sgd_dense_param_sparse_grad"};
-  for (size_t i = 0; i < COUNT_OF(ops); i++) {
-    TRY(ctx->host->withdraw(ctx, ops[i], dtypes, reason));
-  }
-  return TENON_OK;
-}
 
 static tenon_status create_context(tenon_context *ctx, opencl_device *device) {
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
@@ -48,13 +39,7 @@ static tenon_status adopt_context(tenon_context *ctx, opencl_device *device, cl_
 
 static tenon_status start(tenon_context *ctx, opencl_device *device, cl_context native) {
   const opencl_traits *traits = device->traits;
-  if (!traits->fp64) {
-    TRY(withdraw_sums(ctx, "float64,complex128", "the device has no fp64 arithmetic"));
-  }
-  if (!traits->denormals) {
-    TRY(withdraw_sums(ctx, "float16,bfloat16,float32,complex64",
-                      "the device's float32 arithmetic flushes denormals or is not IEEE 754"));
-  }
+  TRY(opencl_withdraw_kernels(ctx));
   TRY(native ? adopt_context(ctx, device, native) : create_context(ctx, device));
   cl_int code = CL_SUCCESS;
   device->side_queue = device->api->clCreateCommandQueue(device->context, traits->id, 0, &code);

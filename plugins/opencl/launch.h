@@ -15,7 +15,7 @@ typedef struct opencl_launch {
   const void *params;
   size_t params_size;
   /* The kernel shares its tasks among whatever work-items it gets, so an estimate will do; unless
-   * `group_per_task` is set. */
+   * `group_per_task` is set and the kernel does not use FOR_EACH_GROUP_TASK. */
   int64_t tasks;
   bool group_per_task;
   opencl_index_rule indices; /* zero unless the kernel checks any */
@@ -49,13 +49,21 @@ static inline opencl_unit opencl_unit_dividing(uint64_t sizes) {
 /* The unit in which a dtype is summed. A complex element is two of them. */
 opencl_unit opencl_unit_summing(tenon_dtype dtype);
 
+/* The unit of the programs that compute in a dtype, which convert as they load and store. */
+static inline opencl_unit opencl_unit_computing(tenon_dtype dtype) {
+  const opencl_unit unit = opencl_unit_summing(dtype);
+  return unit < UNIT_32                                  ? UNIT_32
+         : unit == UNIT_FLOAT16 || unit == UNIT_BFLOAT16 ? UNIT_FLOAT32
+                                                         : unit;
+}
+
 static inline bool opencl_is_complex(tenon_dtype dtype) {
   return dtype == TENON_COMPLEX64 || dtype == TENON_COMPLEX128;
 }
 
-/* An empty tensor's handle means nothing, so a kernel gets a null buffer. */
+/* An absent or empty tensor has no handle, so a kernel gets a null buffer. */
 static inline tenon_memory opencl_memory_of(const tenon_view *view) {
-  return view->count > 0 ? view->memory : (tenon_memory){0};
+  return view && view->count > 0 ? view->memory : (tenon_memory){0};
 }
 
 #endif

@@ -4,8 +4,8 @@ OPENCL_OBJECTS := $(call objects,$(wildcard plugins/opencl/*.c plugins/opencl/op
 $(OPENCL_OBJECTS): INCLUDES += -Iplugins/opencl $(COMMON_INCLUDES)
 # The assembler embeds these, so the compiler's dependency list misses them.
 $(call objects,plugins/opencl/sources.c): $(wildcard plugins/opencl/kernels/*)
-$(eval $(call tables,$(call objects,plugins/opencl/plugin.c),KERNELS,$(wildcard plugins/opencl/ops/*.c)))
-$(eval $(call plugin,opencl,$(OPENCL_OBJECTS) $(call objects,core/common/cache.c),-ldl))
+$(eval $(call tables,$(call objects,plugins/opencl/registry.c),KERNELS,$(wildcard plugins/opencl/ops/*.c)))
+$(eval $(call plugin,opencl,$(OPENCL_OBJECTS) $(call objects,core/common/cache.c),-ldl -lm))
 
 ifneq ($(call wanted,opencl),)
 NEEDS_build += opencl-c-headers:header=CL/cl.h

@@ -4,23 +4,10 @@
 #include "event.h"
 #include "memory.h"
 #include "ops/ops.h"
-
-/* The build defines EACH_TABLE from the files that use KERNELS. */
-#define DECLARE(file) extern const tenon_kernel opencl_##file##_kernels[];
-#define LIST(file) opencl_##file##_kernels,
-EACH_TABLE(DECLARE)
-static const tenon_kernel *const tables[] = {EACH_TABLE(LIST) NULL};
+#include "registry.h"
 
 static tenon_status load(tenon_context *ctx) {
-  for (const tenon_kernel *const *table = tables; *table; table++) {
-    for (const tenon_kernel *row = *table; row->op; row++) {
-      tenon_kernel kernel = *row;
-      kernel.struct_size = sizeof kernel;
-      if (kernel.layout != TENON_LAYOUT_VIEWS || ctx->host->abi_minor >= 1) {
-        TRY(ctx->host->add_kernel(ctx, &kernel));
-      }
-    }
-  }
+  TRY(opencl_add_kernels(ctx));
   ctx->plugin_state = calloc(1, sizeof(opencl_backend));
   return ctx->plugin_state ? TENON_OK : opencl_no_host_memory(ctx);
 }

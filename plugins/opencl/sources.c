@@ -13,12 +13,28 @@
 #define EMBED(name) EMBED_FILE(name, #name ".cl")
 
 EMBED_FILE(params, "params.h");
+EMBED_FILE(formulas, "formulas.h");
+EMBED(adamw);
+EMBED(apply);
+EMBED(bits);
+EMBED(cast);
 EMBED(common);
+EMBED(complex);
+EMBED(cumsum);
 EMBED(fill);
 EMBED(gather);
+EMBED(lines);
+EMBED(map);
+EMBED(maths);
 EMBED(pad);
 EMBED(pad_edges);
 EMBED(pad_grad);
+EMBED(product);
+EMBED(product_group);
+EMBED(put);
+EMBED(random);
+EMBED(reduce);
+EMBED(rows);
 EMBED(scan);
 EMBED(scan_grad);
 EMBED(scan_grad_group);
@@ -26,14 +42,22 @@ EMBED(scan_group);
 EMBED(scan_order);
 EMBED(scan_runs);
 EMBED(scan_task);
+EMBED(sort);
 EMBED(sparse);
 EMBED(stack);
 EMBED(strided);
 EMBED(sums);
+EMBED(take);
+EMBED(values);
+EMBED(walk);
 
 #define COMMON params_text, common_text
 #define SCANS COMMON, scan_task_text, scan_order_text
 #define SCAN_GRADS COMMON, sums_text, scan_task_text, scan_runs_text
+#define DEFINE(name) "#define " #name "\n"
+#define BITS COMMON, walk_text, bits_text
+#define VALUES BITS, values_text
+#define FORMULAS formulas_text, apply_text, map_text
 
 const opencl_source opencl_sources[PROGRAM_COUNT] = {
     [PROGRAM_FILL] = {"fill", {COMMON, fill_text}},
@@ -47,6 +71,23 @@ const opencl_source opencl_sources[PROGRAM_COUNT] = {
     [PROGRAM_SCAN_GRAD] = {"scan_grad", {SCAN_GRADS, scan_grad_text}},
     [PROGRAM_SCAN_GRAD_GROUP] = {"scan_grad_group", {SCAN_GRADS, scan_grad_group_text}},
     [PROGRAM_SPARSE] = {"sparse", {COMMON, sums_text, sparse_text}},
+    [PROGRAM_ARITHMETIC] = {"map", {VALUES, maths_text, FORMULAS}},
+    [PROGRAM_FUNCTIONS] = {"map", {DEFINE(FUNCTIONS), VALUES, maths_text, FORMULAS}},
+    [PROGRAM_COMPLEX] = {"map", {DEFINE(ONE_LANE), BITS, complex_text, FORMULAS}},
+    [PROGRAM_CAST] = {"map", {BITS, cast_text, map_text}},
+    [PROGRAM_ADAMW] = {"adamw", {VALUES, adamw_text}},
+    [PROGRAM_REDUCE_ACROSS] = {"reduce", {DEFINE(ALONG 0), VALUES, lines_text, reduce_text}},
+    [PROGRAM_REDUCE_ALONG] = {"reduce", {DEFINE(ALONG 1), VALUES, lines_text, reduce_text}},
+    [PROGRAM_CUMSUM_ACROSS] = {"cumsum", {DEFINE(ALONG 0), VALUES, lines_text, cumsum_text}},
+    [PROGRAM_CUMSUM_ALONG] = {"cumsum", {DEFINE(ALONG 1), VALUES, lines_text, cumsum_text}},
+    [PROGRAM_ROWS_ACROSS] = {"rows", {DEFINE(ALONG 0), VALUES, lines_text, rows_text}},
+    [PROGRAM_ROWS_ALONG] = {"rows", {DEFINE(ALONG 1), VALUES, lines_text, rows_text}},
+    [PROGRAM_PRODUCT] = {"product", {VALUES, product_text}},
+    [PROGRAM_PRODUCT_GROUP] = {"product_group", {VALUES, product_group_text}},
+    [PROGRAM_TAKE] = {"take", {COMMON, walk_text, take_text}},
+    [PROGRAM_PUT] = {"put", {DEFINE(ONE_LANE), VALUES, put_text}},
+    [PROGRAM_SORT] = {"sort", {DEFINE(ONE_LANE), BITS, sort_text}},
+    [PROGRAM_RANDOM] = {"random_bits", {COMMON, random_text}},
 };
 
 const opencl_unit_traits opencl_units[UNIT_COUNT] = {

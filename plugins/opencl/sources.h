@@ -15,6 +15,23 @@ typedef enum opencl_program {
   PROGRAM_SCAN_GRAD,
   PROGRAM_SCAN_GRAD_GROUP,
   PROGRAM_SPARSE,
+  PROGRAM_ARITHMETIC,
+  PROGRAM_FUNCTIONS,
+  PROGRAM_COMPLEX,
+  PROGRAM_CAST,
+  PROGRAM_ADAMW,
+  PROGRAM_REDUCE_ACROSS,
+  PROGRAM_REDUCE_ALONG,
+  PROGRAM_CUMSUM_ACROSS,
+  PROGRAM_CUMSUM_ALONG,
+  PROGRAM_ROWS_ACROSS,
+  PROGRAM_ROWS_ALONG,
+  PROGRAM_PRODUCT,
+  PROGRAM_PRODUCT_GROUP,
+  PROGRAM_TAKE,
+  PROGRAM_PUT,
+  PROGRAM_SORT,
+  PROGRAM_RANDOM,
   PROGRAM_COUNT
 } opencl_program;
 
@@ -36,7 +53,7 @@ typedef struct opencl_unit_traits {
   const char *format; /* as sums.cl names it */
 } opencl_unit_traits;
 
-enum { SOURCE_PARTS = 6 };
+enum { SOURCE_PARTS = 10 };
 
 typedef struct opencl_source {
   const char *kernel;

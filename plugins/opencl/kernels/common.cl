@@ -12,6 +12,11 @@
 #endif
 #pragma OPENCL FP_CONTRACT OFF
 
+#define INTEGER 0
+#define HALF 1
+#define BRAIN 2
+#define FLOAT 3
+
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
@@ -67,6 +72,12 @@ typedef JOIN(UNIT, LANES) unit_lanes;
   } else {                                                                                         \
     STORE_LANES(lanes, at);                                                                        \
   }
+
+/* A float's bits as a bfloat16's, to nearest even, for one value or a vector. Rounding could carry
+ * a NaN's payload away. */
+#define ROUND_TO_BRAIN(bits)                                                                       \
+  (((bits)&0x7fffffffU) > 0x7f800000U ? (bits) >> 16 | 0x40U                                       \
+                                      : ((bits) + 0x7fffU + ((bits) >> 16 & 1U)) >> 16)
 
 /* A place in device memory is two arguments, as a sub-buffer would need an aligned offset. */
 #define BUFFER(name) global uchar *name##_base, long name##_offset

@@ -108,4 +108,85 @@ typedef struct {
   table_layout table;
 } sparse_params;
 
+/* From here on, strides count elements, a `dtype` is a tenon_dtype, and a real number is the bits
+ * of the program's unit. Operands are numbered as the kernel's buffers are, outputs first. */
+
+enum { WALK_OPERANDS = 7 };
+
+typedef struct {
+  int64_t extent, strides[WALK_OPERANDS];
+} walk_axis;
+
+/* A shape, with each operand's strides. Axis 0 is cut into `spans` stretches, one for each task. */
+typedef struct {
+  int64_t rank, span, spans, tasks;
+  walk_axis axes[STRIDED_RANK];
+} walk_plan;
+
+/* In place of a dtype: an operand whose elements are their own positions. */
+enum { POSITIONS = 0 };
+
+typedef struct {
+  int64_t dtype, is_number;
+  fill_pattern number;
+} map_operand;
+
+typedef struct {
+  walk_plan walk;
+  int64_t formula;
+  map_operand operands[4];
+} map_params;
+
+typedef struct {
+  walk_plan walk;
+  int64_t dtype, beta1, rest1, beta2, rest2, root_factor, epsilon, rate, decay;
+} adamw_params;
+
+enum { FOLD_SUM, FOLD_PRODUCT, FOLD_MAX, FOLD_MIN, FOLD_MEAN };
+enum { ROW_SOFTMAX, ROW_LOG_SOFTMAX, ROW_LAYER_NORM, ROW_RMS_NORM };
+
+/* A line along `axis` starts at each position of the walk, and is cut into `chunks`. `op` is a
+ * FOLD_* or a ROW_*, and `number` a mean's count or a norm's epsilon. */
+typedef struct {
+  walk_plan walk;
+  walk_axis axis;
+  int64_t chunk, chunks, op, out_dtype, dtype, number, has_scale, has_bias;
+} lines_params;
+
+/* An index picks one of `limit` places of the array, which lie `pitch` apart. A scatter goes
+ * through `axis` in order. */
+typedef struct {
+  walk_plan walk;
+  walk_axis axis;
+  int64_t limit, pitch, long_indices, adds, out_dtype, dtype;
+} index_params;
+
+enum { SORT_RUNS, SORT_MERGE, SORT_WRITE };
+
+/* A task takes `span` elements of a line, whose sorted runs have `run` elements. `infinity` is the
+ * bits of that value, or 0 for a dtype with none. */
+typedef struct {
+  walk_plan walk;
+  walk_axis axis;
+  int64_t phase, run, span, dtype, infinity, descending;
+} sort_params;
+
+typedef struct {
+  int64_t row, column;
+} matrix_strides;
+
+/* The rows and columns of out that one task of a wide product takes. */
+enum { PRODUCT_ROWS = 96, PRODUCT_COLUMNS = 128 };
+
+/* The walk is over the batch. */
+typedef struct {
+  walk_plan walk;
+  int64_t m, n, k, dtype, has_bias, bias_stride;
+  matrix_strides out, x, y;
+} product_params;
+
+typedef struct {
+  int64_t count, span, seed, offset;
+} random_params;
+
 #endif

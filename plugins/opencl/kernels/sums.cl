@@ -1,10 +1,5 @@
 /* How units are added up. `total` is the type of a running sum. */
 
-#define INTEGER 0
-#define HALF 1
-#define BRAIN 2
-#define FLOAT 3
-
 #if FORMAT == INTEGER
 #define TOTAL UNIT
 #elif BITS == 64
@@ -45,11 +40,6 @@ INLINE void store_total(global unit *at, total sum) { vstore_half_rte(sum, 0, (g
 #endif
 
 #elif FORMAT == BRAIN
-
-/* To nearest even, for one value or a vector. Rounding could carry a NaN's payload away. */
-#define ROUND_TO_BRAIN(bits)                                                                       \
-  (((bits)&0x7fffffffU) > 0x7f800000U ? (bits) >> 16 | 0x40U                                       \
-                                      : ((bits) + 0x7fffU + ((bits) >> 16 & 1U)) >> 16)
 
 INLINE total load_term(global const unit *at) { return as_float((uint)*at << 16); }
 INLINE total_lanes load_terms(global const unit *at) {

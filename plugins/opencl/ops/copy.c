@@ -101,20 +101,31 @@ table_layout opencl_table_layout(const tenon_view *table, opencl_unit unit) {
   return layout;
 }
 
+bool opencl_is_contiguous(const tenon_view *view) {
+  return view->count == 0 || axes_in_bytes(view, 0).rank == 1;
+}
+
+tenon_status opencl_scratch_like(tenon_context *ctx, const tenon_view *like, tenon_dtype dtype,
+                                 int64_t strides[TENON_MAX_RANK], tenon_view *out_view) {
+  for (int32_t axis = 0; axis < like->rank; axis++) {
+    strides[axis] = tenon_view_span(like, axis + 1, like->rank);
+  }
+  *out_view = *like;
+  out_view->dtype = dtype;
+  out_view->strides = strides;
+  return ctx->host->scratch(ctx, tenon_view_bytes(out_view), &out_view->memory);
+}
+
 tenon_status opencl_contiguous(tenon_context *ctx, const tenon_view *view,
                                tenon_memory *out_memory) {
-  if (view->count == 0 || axes_in_bytes(view, 0).rank == 1) {
+  if (opencl_is_contiguous(view)) {
     *out_memory = opencl_memory_of(view);
     return TENON_OK;
   }
   int64_t strides[TENON_MAX_RANK];
-  for (int32_t axis = 0; axis < view->rank; axis++) {
-    strides[axis] = tenon_view_span(view, axis + 1, view->rank);
-  }
-  TRY(ctx->host->scratch(ctx, tenon_view_bytes(view), out_memory));
-  tenon_view copy = *view;
-  copy.strides = strides;
-  copy.memory = *out_memory;
+  tenon_view copy;
+  TRY(opencl_scratch_like(ctx, view, view->dtype, strides, &copy));
+  *out_memory = copy.memory;
   return opencl_copy_strided(ctx, &copy, view);
 }
 

@@ -32,6 +32,9 @@ tenon_status opencl_zero(tenon_context *ctx, tenon_memory to, uint64_t bytes) {
 static tenon_status fill_output(tenon_context *ctx, const tenon_arg *out,
                                 const tenon_scalar *value) {
   const tenon_view *view = out->kind == TENON_KIND_TENSOR ? out->as.tensor : out->as.rows->value;
+  if (!opencl_is_contiguous(view)) {
+    return opencl_fill_view(ctx, view, value);
+  }
   return fill(ctx, view->memory, tenon_view_bytes(view),
               opencl_pattern(value, view->memory.offset));
 }
@@ -42,5 +45,6 @@ KERNEL(full_with_tensor) {
   return fill_output(ctx, out, &in[TENON_FULL_WITH_TENSOR_VALUE].as.scalar);
 }
 
-KERNELS(fill, {.op = "full", ANY_DTYPE, full}, {.op = "full_sr", ANY_DTYPE, full},
+KERNELS(fill, {.op = "full", ANY_DTYPE, full}, {.op = "full", ANY_DTYPE, full, VIEWS},
+        {.op = "full_sr", ANY_DTYPE, full},
         {.op = "full_with_tensor_sr", ANY_DTYPE, full_with_tensor});

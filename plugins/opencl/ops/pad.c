@@ -97,4 +97,5 @@ KERNEL(pad3d_grad) {
              plan(x_grad, out_grad, paddings, 1, mode, format, dtype));
 }
 
-KERNELS(pad, {.op = "pad3d", ANY_DTYPE, pad3d}, {.op = "pad3d_grad", TENON_NUMBERS, pad3d_grad});
+KERNELS(pad, {.op = "pad3d", ANY_DTYPE, pad3d},
+        {.flags = COMPUTES, "pad3d_grad", TENON_NUMBERS, pad3d_grad});

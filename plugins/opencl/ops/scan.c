@@ -150,5 +150,5 @@ KERNEL(cummax_grad) { return scan_grad(ctx, in, out->as.tensor, "cummax_grad"); 
 KERNEL(cummin_grad) { return scan_grad(ctx, in, out->as.tensor, "cummin_grad"); }
 
 KERNELS(scan, {.op = "cummax", ORDERED, cummax}, {.op = "cummin", ORDERED, cummin},
-        {.op = "cummax_grad", TENON_NUMBERS, cummax_grad},
-        {.op = "cummin_grad", TENON_NUMBERS, cummin_grad});
+        {.flags = COMPUTES, "cummax_grad", TENON_NUMBERS, cummax_grad},
+        {.flags = COMPUTES, "cummin_grad", TENON_NUMBERS, cummin_grad});

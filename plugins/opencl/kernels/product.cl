@@ -1,0 +1,122 @@
+/* Matrix products in the CPU style. A task copies blocks of both operands into dense private
+ * arrays, whatever their strides and dtype, and keeps a patch of sums in registers while it runs
+ * through those. */
+
+enum { DEPTH = 512 * 8 / BITS, PATCH_ROWS = 6 };
+#if defined(__AVX512F__) && BITS == 32
+enum { PATCH_VECTORS = 2 };
+#else
+enum { PATCH_VECTORS = 1 };
+#endif
+enum { TILE_VECTORS = PRODUCT_COLUMNS / LANES, PATCH_COLUMNS = PATCH_VECTORS * LANES };
+
+#define UNROLLED _Pragma("unroll")
+
+INLINE void transpose(value square[LANES]) {
+  UNROLLED for (int round = 0; round < 4; round++) {
+    value next[LANES];
+    UNROLLED for (int i = 0; i < LANES / 2; i++) {
+      next[i] = (value)(square[2 * i].even, square[2 * i + 1].even);
+      next[i + LANES / 2] = (value)(square[2 * i].odd, square[2 * i + 1].odd);
+    }
+    UNROLLED for (int i = 0; i < LANES; i++) { square[i] = next[i]; }
+  }
+}
+
+/* The rows of `to` are `pitch` vectors apart, and it has room for a multiple of LANES of them. */
+STAGE void pack(value *to, int pitch, global const uchar *base, int dtype, long at, long row_stride,
+                long column_stride, int rows, int columns) {
+  if (row_stride == 1 && column_stride != 1) {
+    for (int column = 0; column < columns; column += LANES) {
+      for (int row = 0; row < rows; row += LANES) {
+        value square[LANES];
+        _Pragma("nounroll") for (int i = 0; i < LANES; i++) {
+          square[i] = column + i < columns
+                          ? load(base, dtype, at + row + (column + i) * column_stride, 1,
+                                 min(rows - row, LANES))
+                          : (value)0;
+        }
+        transpose(square);
+        UNROLLED for (int i = 0; i < LANES; i++) {
+          to[(row + i) * pitch + column / LANES] = square[i];
+        }
+      }
+    }
+    return;
+  }
+  for (int row = 0; row < rows; row++) {
+    for (int column = 0; column < columns; column += LANES) {
+      to[row * pitch + column / LANES] =
+          load(base, dtype, at + row * row_stride + column * column_stride, column_stride,
+               min(columns - column, LANES));
+    }
+  }
+}
+
+STAGE void add_patch(value *tile, const element *left, const value *right, int depth) {
+  value sums[PATCH_ROWS][PATCH_VECTORS];
+#define FOR_EACH_SUM                                                                               \
+  UNROLLED for (int i = 0; i < PATCH_ROWS; i++) UNROLLED for (int j = 0; j < PATCH_VECTORS; j++)
+  FOR_EACH_SUM { sums[i][j] = 0; }
+  for (int k = 0; k < depth; k++) {
+    FOR_EACH_SUM {
+      sums[i][j] =
+          add_product(sums[i][j], (value)(left[i * DEPTH + k]), right[k * PATCH_VECTORS + j]);
+    }
+  }
+  FOR_EACH_SUM { tile[i * TILE_VECTORS + j] = plus(tile[i * TILE_VECTORS + j], sums[i][j]); }
+}
+
+STAGE void clear(value *to, int count) {
+  for (int i = 0; i < count; i++) {
+    to[i] = 0;
+  }
+}
+
+STAGE void compute_tile(global uchar *out, global const uchar *x, global const uchar *y,
+                        global const uchar *bias, const product_params *p, long task) {
+  value tile[PRODUCT_ROWS * TILE_VECTORS], left[PRODUCT_ROWS * DEPTH / LANES],
+      right[DEPTH * PATCH_VECTORS];
+  const long top = peel(&task, pieces(p->m, PRODUCT_ROWS)) * PRODUCT_ROWS;
+  const long first = peel(&task, pieces(p->n, PRODUCT_COLUMNS)) * PRODUCT_COLUMNS;
+  const int rows = least(p->m - top, PRODUCT_ROWS), columns = least(p->n - first, PRODUCT_COLUMNS);
+  const int whole_rows = pieces(rows, PATCH_ROWS) * PATCH_ROWS;
+  const stretch s = locate(&p->walk, task);
+  /* What a ragged patch reads beyond the operands is never stored, but must not be slow denormals.
+   */
+  clear(tile, whole_rows * TILE_VECTORS);
+  clear(left + rows * DEPTH / LANES, (whole_rows - rows) * DEPTH / LANES);
+  clear(right, least(p->k, DEPTH) * PATCH_VECTORS);
+  for (long k = 0; k < p->k; k += DEPTH) {
+    const int depth = least(p->k - k, DEPTH);
+    pack(left, DEPTH / LANES, x, p->dtype, s.at[1] + top * p->x.row + k * p->x.column, p->x.row,
+         p->x.column, rows, depth);
+    for (int column = 0; column < columns; column += PATCH_COLUMNS) {
+      pack(right, PATCH_VECTORS, y, p->dtype,
+           s.at[2] + k * p->y.row + (first + column) * p->y.column, p->y.row, p->y.column, depth,
+           min(columns - column, (int)PATCH_COLUMNS));
+      for (int row = 0; row < rows; row += PATCH_ROWS) {
+        add_patch(tile + row * TILE_VECTORS + column / LANES, (const element *)left + row * DEPTH,
+                  right, depth);
+      }
+    }
+  }
+  for (int row = 0; row < rows; row++) {
+    for (int column = 0; column < columns; column += LANES) {
+      const int count = min(columns - column, LANES);
+      value sum = tile[row * TILE_VECTORS + column / LANES];
+      if (p->has_bias) {
+        sum = plus(sum,
+                   load(bias, p->dtype, (first + column) * p->bias_stride, p->bias_stride, count));
+      }
+      store(out, p->dtype, s.at[0] + (top + row) * p->out.row + (first + column) * p->out.column,
+            p->out.column, count, sum);
+    }
+  }
+}
+
+KERNEL void product(BUFFER(out), BUFFER(x), BUFFER(y), BUFFER(bias), product_params p) {
+  FOR_EACH_TASK(task, p.walk.tasks * pieces(p.m, PRODUCT_ROWS) * pieces(p.n, PRODUCT_COLUMNS)) {
+    compute_tile(AT(uchar, out), AT(uchar, x), AT(uchar, y), AT(uchar, bias), &p, task);
+  }
+}

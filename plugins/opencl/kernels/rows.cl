@@ -1,0 +1,49 @@
+/* softmax, log_softmax, layer_norm and rms_norm. Each goes down a line three times: for its centre
+ * (the maximum, the mean or 0), for a sum over what is left, and to write. */
+KERNEL void rows(BUFFER(out), BUFFER(x), BUFFER(scale), BUFFER(bias), BUFFER(centres),
+                 BUFFER(spreads), lines_params p) {
+  DECLARE_SHARED;
+  const bool is_norm = p.op >= ROW_LAYER_NORM;
+  /* Where out can hold the exponentials unrounded, they wait there. */
+  const bool keeps_terms = p.op == ROW_SOFTMAX && bits_of(p.dtype) == BITS;
+  const int fold = is_norm ? FOLD_SUM : FOLD_MAX, own_dtype = CODE_FLOAT | BITS << 8;
+  const value nothing = neutral(fold), extent = (value)((element)p.axis.extent);
+  FOR_EACH_CHUNK(task) {
+    const line_part part = find_part(&p, task);
+    value centre = nothing, spread = 0;
+    if (p.op != ROW_RMS_NORM) {
+      FOR_EACH_STEP(i) { centre = combine(fold, centre, padded(READ(x, 1, i), COUNT(i), nothing)); }
+    }
+    centre = fold_team(fold, centre, shared);
+    centre = p.op == ROW_LAYER_NORM ? centre / extent : centre;
+
+    FOR_EACH_STEP(i) {
+      const value centred = READ(x, 1, i) - centre;
+      const value term = is_norm ? centred * centred : exp(centred);
+      spread += padded(term, COUNT(i), (value)0);
+      if (keeps_terms) {
+        WRITE(i, term);
+      }
+    }
+    spread = fold_team(FOLD_SUM, spread, shared);
+    value factor = 1 / spread;
+    if (is_norm) {
+      spread /= extent;
+      factor = 1 / sqrt(spread + real_of(p.number));
+      if (p.op == ROW_LAYER_NORM) {
+        store(AT(uchar, centres), own_dtype, SUMMARY(4, 0), centre);
+      }
+      store(AT(uchar, spreads), own_dtype, SUMMARY(5, 0), p.op == ROW_LAYER_NORM ? spread : factor);
+    } else if (p.op == ROW_LOG_SOFTMAX) {
+      spread = log(spread);
+    }
+
+    FOR_EACH_STEP(i) {
+      value y = keeps_terms ? READ(out, 0, i) : READ(x, 1, i) - centre;
+      y = p.op == ROW_SOFTMAX && !keeps_terms ? exp(y) : y;
+      y = p.op == ROW_LOG_SOFTMAX ? y - spread : y * factor;
+      y = p.has_scale ? y * READ(scale, 2, i) : y;
+      WRITE(i, p.has_bias ? y + READ(bias, 3, i) : y);
+    }
+  }
+}
