@@ -50,6 +50,7 @@ EMBED(sums);
 EMBED(take);
 EMBED(values);
 EMBED(walk);
+EMBED(window);
 
 #define COMMON params_text, common_text
 #define SCANS COMMON, scan_task_text, scan_order_text
@@ -82,8 +83,8 @@ const opencl_source opencl_sources[PROGRAM_COUNT] = {
     [PROGRAM_CUMSUM_ALONG] = {"cumsum", {DEFINE(ALONG 1), VALUES, lines_text, cumsum_text}},
     [PROGRAM_ROWS_ACROSS] = {"rows", {DEFINE(ALONG 0), VALUES, lines_text, rows_text}},
     [PROGRAM_ROWS_ALONG] = {"rows", {DEFINE(ALONG 1), VALUES, lines_text, rows_text}},
-    [PROGRAM_PRODUCT] = {"product", {VALUES, product_text}},
-    [PROGRAM_PRODUCT_GROUP] = {"product_group", {VALUES, product_group_text}},
+    [PROGRAM_PRODUCT] = {"product", {VALUES, window_text, product_text}},
+    [PROGRAM_PRODUCT_GROUP] = {"product_group", {VALUES, window_text, product_group_text}},
     [PROGRAM_TAKE] = {"take", {COMMON, walk_text, take_text}},
     [PROGRAM_PUT] = {"put", {DEFINE(ONE_LANE), VALUES, put_text}},
     [PROGRAM_SORT] = {"sort", {DEFINE(ONE_LANE), BITS, sort_text}},

@@ -9,8 +9,7 @@ enum {
   MOST_GROUPS = 1 << 20 /* for a kernel that uses FOR_EACH_GROUP_TASK */
 };
 
-/* The axes of `shape` in their order. Each operand broadcasts to it, or is NULL for strides of 0.
- */
+/* The axes of `shape` in order. Each operand broadcasts to it, or is NULL for strides of 0. */
 walk_plan opencl_walk_over(const tenon_view *shape, const tenon_view *const *operands, int count);
 
 /* Takes an axis out, and leaves one of extent 1. Rank 0 has such an axis too. */
@@ -38,6 +37,15 @@ static inline tenon_dtype opencl_part_dtype(tenon_dtype dtype) {
 /* The integer dtype that moves such a part bit for bit. */
 static inline tenon_dtype opencl_bits_dtype(tenon_dtype dtype) {
   return TENON_DTYPE(tenon_dtype_code(TENON_UINT8), tenon_dtype_bits(opencl_part_dtype(dtype)), 1U);
+}
+
+/* The dtype in which a program computes that one. */
+static inline tenon_dtype opencl_unrounded_dtype(tenon_dtype dtype) {
+  static const tenon_dtype dtypes[UNIT_COUNT] = {[UNIT_32] = TENON_INT32,
+                                                 [UNIT_64] = TENON_INT64,
+                                                 [UNIT_FLOAT32] = TENON_FLOAT32,
+                                                 [UNIT_FLOAT64] = TENON_FLOAT64};
+  return dtypes[opencl_unit_computing(dtype)];
 }
 
 /* A real number as the params hold it, for a program that computes in the dtype. */

@@ -34,11 +34,13 @@ INLINE line_part find_part(const lines_params *p, long task) {
   for (long step_ = part.begin, i = step_ + MEMBER; step_ < part.end; step_ += STEP, i += STEP)
 #define COUNT(i) (int)(ALONG ? most(least(part.end - (i), WIDTH), 0) : part.start.count)
 #define PLACE(k, i) part.start.at[k] + (i)*p.axis.strides[k]
-#define ELEMENTS(k, i) PLACE(k, i), ALONG ? p.axis.strides[k] : INNER(k), COUNT(i)
+#define LANE_STRIDE(k) (ALONG ? p.axis.strides[k] : INNER(k))
+#define ELEMENTS(k, i) PLACE(k, i), LANE_STRIDE(k), COUNT(i)
 #define READ(name, k, i) load(AT(uchar, name), p.dtype, ELEMENTS(k, i))
 #define WRITE(i, x) store(AT(uchar, out), p.out_dtype, ELEMENTS(0, i), x)
 /* Where an operand has one element for each chunk of each line, as arguments for `store`. */
-#define SUMMARY(k, chunk) PLACE(k, chunk), INNER(k), ALONG ? MEMBER == 0 : (int)part.start.count
+#define SUMMARY(k, chunk) PLACE(k, chunk), INNER(k), SUMMARY_COUNT
+#define SUMMARY_COUNT (ALONG ? MEMBER == 0 : (int)part.start.count)
 
 INLINE value combine(int fold, value x, value y) {
   switch (fold) {

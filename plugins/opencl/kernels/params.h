@@ -143,14 +143,17 @@ typedef struct {
 } adamw_params;
 
 enum { FOLD_SUM, FOLD_PRODUCT, FOLD_MAX, FOLD_MIN, FOLD_MEAN };
-enum { ROW_SOFTMAX, ROW_LOG_SOFTMAX, ROW_LAYER_NORM, ROW_RMS_NORM };
+enum { ROW_SOFTMAX, ROW_LOG_SOFTMAX, ROW_ATTENTION, ROW_LAYER_NORM, ROW_RMS_NORM };
 
 /* A line along `axis` starts at each position of the walk, and is cut into `chunks`. `op` is a
- * FOLD_* or a ROW_*, and `number` a mean's count or a norm's epsilon. */
+ * FOLD_* or a ROW_*, and `number` a mean's count, a norm's epsilon or attention's scale. A dtype
+ * of 0 stands for an absent operand. */
 typedef struct {
   walk_plan walk;
   walk_axis axis;
-  int64_t chunk, chunks, op, out_dtype, dtype, number, has_scale, has_bias;
+  int64_t chunk, chunks, op, out_dtype, dtype, number;
+  int64_t has_places, has_earlier;                      /* see reduce.cl */
+  int64_t has_scale, has_bias, mask_dtype, first_query; /* see rows.cl */
 } lines_params;
 
 /* An index picks one of `limit` places of the array, which lie `pitch` apart. A scatter goes
@@ -172,17 +175,23 @@ typedef struct {
 } sort_params;
 
 typedef struct {
-  int64_t row, column;
-} matrix_strides;
+  int64_t row, column, dtype;
+} matrix_layout;
+
+typedef struct {
+  int64_t extent, windows, taps, stride, dilation, before;
+} image_axis;
 
 /* The rows and columns of out that one task of a wide product takes. */
 enum { PRODUCT_ROWS = 96, PRODUCT_COLUMNS = 128 };
 
-/* The walk is over the batch. */
+/* The walk is over the batch. With `has_windows`, y is contiguous images of `image_count` elements
+ * in all, and its strides are those between channels and between pixels. */
 typedef struct {
   walk_plan walk;
-  int64_t m, n, k, dtype, has_bias, bias_stride;
-  matrix_strides out, x, y;
+  int64_t m, n, k, has_windows, image_count;
+  matrix_layout out, x, y, bias;
+  image_axis height, width;
 } product_params;
 
 typedef struct {

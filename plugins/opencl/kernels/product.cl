@@ -53,6 +53,39 @@ STAGE void pack(value *to, int pitch, global const uchar *base, int dtype, long 
   }
 }
 
+/* As `pack`, for the windows from `first` and the taps from `k`. */
+STAGE void pack_windows(value *to, global const uchar *base, const product_params *p, long at,
+                        long k, long first, int depth, int columns) {
+  const long16 lanes = TO(long, LANE_NUMBERS);
+  for (int column = 0; column < columns; column += LANES, to++) {
+    const long16 window = min(first + column + lanes, p->n - 1), line = window / p->width.windows;
+    const long16 top = line * p->height.stride;
+    const long16 left = (window - line * p->width.windows) * p->width.stride;
+    const long16 corners = at + (top * p->width.extent + left) * p->y.column;
+    const bool is_dense = all(corners == corners.s0 + lanes || lanes >= columns - column);
+    for (int row = 0; row < depth; row++) {
+      const tap t = tap_of(p, k + row);
+      const long16 is_inside = AS(ulong, top + t.down) < (ulong)p->height.extent &&
+                               AS(ulong, left + t.across) < (ulong)p->width.extent;
+      const long start = corners.s0 + t.at;
+      value x = 0;
+      /* Lanes in the padding may read other pixels, as long as those exist. */
+      if (is_dense && start >= 0 && start + LANES <= p->image_count) {
+        x = load(base, p->y.dtype, start, 1, LANES);
+      } else if (p->image_count > 0) {
+        const long16 places = (corners + t.at) & is_inside;
+        bits found;
+#define GATHER(type)                                                                               \
+  for (int i = 0; i < LANES; i++)                                                                  \
+  ((unit *)&found)[i] = ((global const type *)base)[((const long *)&places)[i]]
+        BY_WIDTH(p->y.dtype, GATHER)
+        x = decode(p->y.dtype, found);
+      }
+      to[row * PATCH_VECTORS] = TO(SIGNED, is_inside) ? x : (value)0;
+    }
+  }
+}
+
 STAGE void add_patch(value *tile, const element *left, const value *right, int depth) {
   value sums[PATCH_ROWS][PATCH_VECTORS];
 #define FOR_EACH_SUM                                                                               \
@@ -82,19 +115,23 @@ STAGE void compute_tile(global uchar *out, global const uchar *x, global const u
   const int rows = least(p->m - top, PRODUCT_ROWS), columns = least(p->n - first, PRODUCT_COLUMNS);
   const int whole_rows = pieces(rows, PATCH_ROWS) * PATCH_ROWS;
   const stretch s = locate(&p->walk, task);
-  /* What a ragged patch reads beyond the operands is never stored, but must not be slow denormals.
-   */
+  /* What a ragged patch reads beyond the operands is never stored, but denormals would be slow. */
   clear(tile, whole_rows * TILE_VECTORS);
   clear(left + rows * DEPTH / LANES, (whole_rows - rows) * DEPTH / LANES);
   clear(right, least(p->k, DEPTH) * PATCH_VECTORS);
   for (long k = 0; k < p->k; k += DEPTH) {
     const int depth = least(p->k - k, DEPTH);
-    pack(left, DEPTH / LANES, x, p->dtype, s.at[1] + top * p->x.row + k * p->x.column, p->x.row,
+    pack(left, DEPTH / LANES, x, p->x.dtype, s.at[1] + top * p->x.row + k * p->x.column, p->x.row,
          p->x.column, rows, depth);
     for (int column = 0; column < columns; column += PATCH_COLUMNS) {
-      pack(right, PATCH_VECTORS, y, p->dtype,
-           s.at[2] + k * p->y.row + (first + column) * p->y.column, p->y.row, p->y.column, depth,
-           min(columns - column, (int)PATCH_COLUMNS));
+      const int count = min(columns - column, (int)PATCH_COLUMNS);
+      if (FORMAT != INTEGER && p->has_windows) {
+        pack_windows(right, y, p, s.at[2], k, first + column, depth, count);
+      } else {
+        pack(right, PATCH_VECTORS, y, p->y.dtype,
+             s.at[2] + k * p->y.row + (first + column) * p->y.column, p->y.row, p->y.column, depth,
+             count);
+      }
       for (int row = 0; row < rows; row += PATCH_ROWS) {
         add_patch(tile + row * TILE_VECTORS + column / LANES, (const element *)left + row * DEPTH,
                   right, depth);
@@ -105,12 +142,15 @@ STAGE void compute_tile(global uchar *out, global const uchar *x, global const u
     for (int column = 0; column < columns; column += LANES) {
       const int count = min(columns - column, LANES);
       value sum = tile[row * TILE_VECTORS + column / LANES];
-      if (p->has_bias) {
-        sum = plus(sum,
-                   load(bias, p->dtype, (first + column) * p->bias_stride, p->bias_stride, count));
+      if (p->bias.dtype) {
+        sum =
+            plus(sum, load(bias, p->bias.dtype,
+                           s.at[3] + (top + row) * p->bias.row + (first + column) * p->bias.column,
+                           p->bias.column, count));
       }
-      store(out, p->dtype, s.at[0] + (top + row) * p->out.row + (first + column) * p->out.column,
-            p->out.column, count, sum);
+      store(out, p->out.dtype,
+            s.at[0] + (top + row) * p->out.row + (first + column) * p->out.column, p->out.column,
+            count, sum);
     }
   }
 }

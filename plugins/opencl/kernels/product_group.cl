@@ -15,6 +15,23 @@ INLINE void fetch(local element *to, global const uchar *base, int dtype, long a
   }
 }
 
+/* The same for the windows from `first`, and the taps from `done`. */
+INLINE void fetch_windows(local element *to, global const uchar *base, const product_params *p,
+                          long at, long first, long done, int shift) {
+  for (int i = get_local_id(0); i < DEPTH << shift; i += get_local_size(0)) {
+    const int k = i >> shift, place = i - (k << shift);
+    const tap t = tap_of(p, done + k);
+    long line = first + place;
+    const long left = peel(&line, p->width.windows) * p->width.stride;
+    const long top = line * p->height.stride;
+    const bool is_inside = line < p->height.windows && done + k < p->k &&
+                           (ulong)(top + t.down) < (ulong)p->height.extent &&
+                           (ulong)(left + t.across) < (ulong)p->width.extent;
+    to[k * PITCH + place] = load(
+        base, p->y.dtype, at + t.at + (top * p->width.extent + left) * p->y.column, 0, is_inside);
+  }
+}
+
 #define EACH_COLUMN(F, i) F(i, 0) F(i, 1) F(i, 2) F(i, 3)
 #define EACH_SUM(F) EACH_COLUMN(F, 0) EACH_COLUMN(F, 1) EACH_COLUMN(F, 2) EACH_COLUMN(F, 3)
 #define DECLARE(i, j) value sum##i##j = 0;
@@ -36,10 +53,14 @@ KERNEL void product_group(BUFFER(out), BUFFER(x), BUFFER(y), BUFFER(bias), produ
     const bool has_sums = row < side && top + row < p.m && first + column < p.n;
     EACH_SUM(DECLARE)
     for (long done = 0; done < p.k; done += DEPTH) {
-      fetch(left, AT(uchar, x), p.dtype, s.at[1] + top * p.x.row + done * p.x.column, p.x.row,
+      fetch(left, AT(uchar, x), p.x.dtype, s.at[1] + top * p.x.row + done * p.x.column, p.x.row,
             p.x.column, p.m - top, p.k - done, shift);
-      fetch(right, AT(uchar, y), p.dtype, s.at[2] + first * p.y.column + done * p.y.row, p.y.column,
-            p.y.row, p.n - first, p.k - done, shift);
+      if (FORMAT != INTEGER && p.has_windows) {
+        fetch_windows(right, AT(uchar, y), &p, s.at[2], first, done, shift);
+      } else {
+        fetch(right, AT(uchar, y), p.y.dtype, s.at[2] + first * p.y.column + done * p.y.row,
+              p.y.column, p.y.row, p.n - first, p.k - done, shift);
+      }
       barrier(CLK_LOCAL_MEM_FENCE);
       for (int k = 0; has_sums && k < DEPTH; k++) {
         EACH_SUM(ADD)
@@ -51,8 +72,9 @@ KERNEL void product_group(BUFFER(out), BUFFER(x), BUFFER(y), BUFFER(bias), produ
       const int count = i < p.m && j < p.n;
       value sum = 0;
       EACH_SUM(PICK)
-      sum = plus(sum, load(AT(uchar, bias), p.dtype, j * p.bias_stride, 0, count && p.has_bias));
-      store(AT(uchar, out), p.dtype, s.at[0] + i * p.out.row + j * p.out.column, 0, count, sum);
+      sum = plus(sum, load(AT(uchar, bias), p.bias.dtype,
+                           s.at[3] + i * p.bias.row + j * p.bias.column, 0, count && p.bias.dtype));
+      store(AT(uchar, out), p.out.dtype, s.at[0] + i * p.out.row + j * p.out.column, 0, count, sum);
     }
   }
 }

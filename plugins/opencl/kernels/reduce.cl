@@ -1,17 +1,42 @@
-/* Folds each chunk of each line into one element. */
-KERNEL void reduce(BUFFER(out), BUFFER(x), lines_params p) {
+/* The first place of each line's extreme, counted from the chunk's start. A float holds any. */
+SELDOM value first_of_team(value own, value extreme, value step, local element *shared) {
+  step += TO(ELEMENT, LANE_NUMBERS * ALONG);
+  return fold_team(FOLD_MIN, own == extreme || own != own ? step : neutral(FOLD_MIN), shared);
+}
+
+/* Folds each chunk of each line into one element. For argmax and argmin, `places` takes the place
+ * of that element: if x holds the extremes of an earlier pass, the one that `earlier` has for it.
+ */
+KERNEL void reduce(BUFFER(out), BUFFER(x), BUFFER(places), BUFFER(earlier), lines_params p) {
   DECLARE_SHARED;
+  global long *places = AT(long, places);
   const value nothing = neutral(p.op);
   FOR_EACH_CHUNK(task) {
     const line_part part = find_part(&p, task);
-    value result = nothing;
-    FOR_EACH_STEP(i) { result = combine(p.op, result, padded(READ(x, 1, i), COUNT(i), nothing)); }
-    result = fold_team(p.op, result, shared);
+    value own = nothing, step = (value)((element)MEMBER);
+    FOR_EACH_STEP(i) {
+      const value next = combine(p.op, own, padded(READ(x, 1, i), COUNT(i), nothing));
+      if (p.has_places) {
+        step = next != own && own == own ? (value)((element)(int)(i - part.begin)) : step;
+      }
+      own = next;
+    }
+    value result = fold_team(p.op, own, shared);
+    if (p.has_places) {
+      step = first_of_team(own, result, step, shared);
+    }
 #if FORMAT != INTEGER
     if (p.op == FOLD_MEAN) {
       result /= real_of(p.number);
     }
 #endif
-    store(AT(uchar, out), p.out_dtype, SUMMARY(0, part.chunk), result);
+    if (p.out_dtype) {
+      store(AT(uchar, out), p.out_dtype, SUMMARY(0, part.chunk), result);
+    }
+    for (int lane = 0; p.has_places && lane < SUMMARY_COUNT; lane++) {
+      const long i = part.begin + (int)((const element *)&step)[WIDE ? lane : 0];
+      places[PLACE(0, part.chunk) + lane * INNER(0)] =
+          p.has_earlier ? AT(long, earlier)[PLACE(1, i) + lane * INNER(1)] : i;
+    }
   }
 }

@@ -6,7 +6,8 @@
 enum { PUT_SPAN = 64 }; /* the lines of a wide task: some cache lines of each row */
 
 static opencl_index_rule rule_of(const char *op) {
-  return (opencl_index_rule){op, "indices", "an index must be at least 0 and below the extent of the axis"};
+  return (opencl_index_rule){op, "indices",
+                             "an index must be at least 0 and below the extent of the axis"};
 }
 
 KERNEL(take_along_axis) {

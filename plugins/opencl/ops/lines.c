@@ -1,24 +1,21 @@
 /* The ops that go down lines, as lines.cl does: reductions, cumsum, softmax and the norms. */
+#include "lines.h"
+
 #include <stdlib.h>
 
 #include "ops.h"
-#include "walk.h"
+
+/* The kernels' buffers. */
+enum { OUT, X, CARRIES, PLACES = CARRIES, EARLIER, REDUCE_BUFFERS };
 
 enum {
-  OUT,
-  X,
-  CARRIES,
   ACROSS_CHUNK = 128,    /* short, so that few lines still make many tasks */
   WIDE_CHUNK = 16 << 10, /* along a line, in the CPU style */
   GROUP_STEPS = 32,      /* and for each work-item in the GPU style */
   GROUP_EXTENT = 64      /* a shorter line would leave most of a work-group idle */
 };
 
-typedef struct lines {
-  lines_params params;
-  bool along;
-  tenon_memory buffers[6];
-} lines;
+typedef opencl_lines lines;
 
 /* With the walk and the axis set, picks the direction and makes the tasks. */
 static void plan(const tenon_context *ctx, lines *job) {
@@ -50,16 +47,7 @@ static tenon_status run(tenon_context *ctx, opencl_program across, const lines *
                                      .group_per_task = by_group});
 }
 
-static tenon_dtype unrounded(tenon_dtype dtype) {
-  static const tenon_dtype dtypes[UNIT_COUNT] = {[UNIT_32] = TENON_INT32,
-                                                 [UNIT_64] = TENON_INT64,
-                                                 [UNIT_FLOAT32] = TENON_FLOAT32,
-                                                 [UNIT_FLOAT64] = TENON_FLOAT64};
-  return dtypes[opencl_unit_computing(dtype)];
-}
-
-/* Folds each chunk of a planned job into scratch. `rest` is the job with those results for its x.
- */
+/* Folds each chunk of a planned job into scratch. `rest` has those results for its x. */
 static tenon_status fold_chunks(tenon_context *ctx, lines job, int fold, lines *rest) {
   *rest = job;
   lines_params *p = &job.params;
@@ -71,11 +59,16 @@ static tenon_status fold_chunks(tenon_context *ctx, lines job, int fold, lines *
   p->axis.strides[OUT] = rest->params.axis.strides[X] = job.along ? 1 : count;
   count *= job.along ? 1 : p->chunks;
   p->op = fold;
-  p->out_dtype = rest->params.dtype = unrounded(p->dtype);
+  p->out_dtype = rest->params.dtype = opencl_unrounded_dtype(p->dtype);
   TRY(ctx->host->scratch(ctx, count * tenon_dtype_size(p->out_dtype), &job.buffers[OUT]));
   rest->buffers[X] = job.buffers[OUT];
   rest->params.axis.extent = p->chunks;
-  return run(ctx, PROGRAM_REDUCE_ACROSS, &job, 2);
+  if (p->has_places) {
+    TRY(ctx->host->scratch(ctx, count * sizeof(int64_t), &job.buffers[PLACES]));
+    rest->buffers[EARLIER] = job.buffers[PLACES];
+    rest->params.has_earlier = true;
+  }
+  return run(ctx, PROGRAM_REDUCE_ACROSS, &job, REDUCE_BUFFERS);
 }
 
 static lines lines_of(const tenon_view *out, const tenon_view *x) {
@@ -98,10 +91,9 @@ static int64_t next_axis(const walk_plan *walk) {
   return found;
 }
 
-static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_view *out,
-                           int fold) {
-  const tenon_view *x = in[TENON_REDUCE_X].as.tensor;
-  const tenon_ints axes = in[TENON_REDUCE_AXIS].as.ints;
+/* The axes ascend. With `gives_places`, there is at most one. */
+static tenon_status fold_axes(tenon_context *ctx, const tenon_view *out, const tenon_view *x,
+                              tenon_ints axes, int fold, bool gives_places) {
   int64_t shape[TENON_MAX_RANK], strides[TENON_MAX_RANK];
   tenon_view kept = *out;
   kept.rank = x->rank, kept.shape = shape, kept.strides = strides;
@@ -121,6 +113,11 @@ static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_
     opencl_walk_split(&p->walk, 2, 1U << OUT | 1U << X);
   }
   const int64_t terms = x->count / out->count;
+  if (gives_places) {
+    p->has_places = true;
+    p->out_dtype = 0;
+    job.buffers[PLACES] = job.buffers[OUT];
+  }
   p->op = fold;
   p->number = opencl_real(x->dtype, (double)terms);
   /* Each pass shortens one axis. */
@@ -130,11 +127,22 @@ static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_
     p->axis = axis < 0 ? (walk_axis){.extent = terms > 0} : opencl_walk_remove(&p->walk, axis);
     plan(ctx, &job);
     if (p->chunks == 1 && next_axis(&p->walk) < 0) {
-      return run(ctx, PROGRAM_REDUCE_ACROSS, &job, 2);
+      return run(ctx, PROGRAM_REDUCE_ACROSS, &job, REDUCE_BUFFERS);
     }
     TRY(fold_chunks(ctx, job, fold == FOLD_MEAN ? FOLD_SUM : fold, &job));
     p->walk.axes[p->walk.rank++] = p->axis;
   }
+}
+
+static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_view *out,
+                           int fold) {
+  return fold_axes(ctx, out, in[TENON_REDUCE_X].as.tensor, in[TENON_REDUCE_AXIS].as.ints, fold,
+                   false);
+}
+
+static tenon_status find(tenon_context *ctx, const tenon_arg *in, const tenon_view *out, int fold) {
+  return fold_axes(ctx, out, in[TENON_POSITION_X].as.tensor,
+                   (tenon_ints){&in[TENON_POSITION_AXIS].as.integer, 1}, fold, true);
 }
 
 KERNEL(sum) { return reduce(ctx, in, out->as.tensor, FOLD_SUM); }
@@ -142,6 +150,8 @@ KERNEL(prod) { return reduce(ctx, in, out->as.tensor, FOLD_PRODUCT); }
 KERNEL(max) { return reduce(ctx, in, out->as.tensor, FOLD_MAX); }
 KERNEL(min) { return reduce(ctx, in, out->as.tensor, FOLD_MIN); }
 KERNEL(mean) { return reduce(ctx, in, out->as.tensor, FOLD_MEAN); }
+KERNEL(argmax) { return find(ctx, in, out->as.tensor, FOLD_MAX); }
+KERNEL(argmin) { return find(ctx, in, out->as.tensor, FOLD_MIN); }
 
 /* ---- Running sums ---- */
 
@@ -152,8 +162,7 @@ static void copy_strides(lines_params *to, int to_operand, const lines_params *f
   }
 }
 
-/* A chunk starts from the running sum of the chunks' totals, which is found the same way, in place.
- */
+/* A chunk starts from the running sum of the chunks' totals, which is found the same way. */
 static tenon_status accumulate(tenon_context *ctx, lines job) {
   plan(ctx, &job);
   if (job.params.chunks > 1) {
@@ -176,7 +185,7 @@ KERNEL(cumsum) {
 
 /* ---- Whole lines ---- */
 
-static tenon_status run_rows(tenon_context *ctx, lines *job, int op) {
+tenon_status opencl_run_rows(tenon_context *ctx, lines *job, int op) {
   plan(ctx, job);
   job->params.op = op;
   job->params.chunk = job->params.axis.extent;
@@ -188,7 +197,7 @@ static tenon_status exponentiate(tenon_context *ctx, const tenon_arg *in, const 
                                  int op) {
   lines job = lines_of(out->as.tensor, in[TENON_SOFTMAX_X].as.tensor);
   job.params.axis = opencl_walk_remove(&job.params.walk, in[TENON_SOFTMAX_AXIS].as.integer);
-  return run_rows(ctx, &job, op);
+  return opencl_run_rows(ctx, &job, op);
 }
 
 KERNEL(softmax) { return exponentiate(ctx, in, out, ROW_SOFTMAX); }
@@ -208,7 +217,7 @@ static tenon_status normalise(tenon_context *ctx, int op, const tenon_view *cons
   for (size_t k = 0; k < COUNT_OF(job.buffers); k++) {
     job.buffers[k] = opencl_memory_of(views[k]);
   }
-  return run_rows(ctx, &job, op);
+  return opencl_run_rows(ctx, &job, op);
 }
 
 KERNEL(layer_norm) {
@@ -236,6 +245,8 @@ KERNELS(lines, {.flags = COMPUTES, "sum", TENON_NUMBERS, sum, VIEWS},
         {.flags = COMPUTES, "max", ORDERED, max, VIEWS},
         {.flags = COMPUTES, "min", ORDERED, min, VIEWS},
         {.flags = COMPUTES, "mean", TENON_FLOATS, mean, VIEWS},
+        {.flags = COMPUTES, "argmax", ORDERED, argmax, VIEWS},
+        {.flags = COMPUTES, "argmin", ORDERED, argmin, VIEWS},
         {.flags = COMPUTES, "cumsum", REALS, cumsum, VIEWS},
         {.flags = COMPUTES, "softmax", TENON_FLOATS, softmax, VIEWS},
         {.flags = COMPUTES, "log_softmax", TENON_FLOATS, log_softmax, VIEWS},

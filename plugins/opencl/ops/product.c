@@ -1,67 +1,118 @@
+#include "product.h"
+
 #include <tenon/views.h>
 
 #include "ops.h"
-#include "walk.h"
 
+enum { OUT, X, Y, BIAS };
 enum { GROUP_TILE = 64 }; /* the side of a full work-group's tile */
 
 /* A batch that shares y, and whose rows follow on evenly, is one taller product. */
 static void join_batch(product_params *p) {
-  const walk_axis *batch = &p->walk.axes[0];
-  if (batch->extent > 1 && batch->strides[2] == 0 && p->m == 1) {
-    p->out.row = batch->strides[0];
-    p->x.row = batch->strides[1];
+  const int64_t *strides = p->walk.axes[0].strides;
+  if (strides[Y] == 0 && p->m == 1) {
+    p->out.row = strides[OUT];
+    p->x.row = strides[X];
+    p->bias.row = strides[BIAS];
   }
-  if (batch->strides[2] == 0 && batch->strides[0] == p->m * p->out.row &&
-      batch->strides[1] == p->m * p->x.row) {
+  if (strides[Y] == 0 && strides[OUT] == p->m * p->out.row && strides[X] == p->m * p->x.row &&
+      strides[BIAS] == p->m * p->bias.row) {
     p->m *= opencl_walk_remove(&p->walk, 0).extent;
   }
 }
 
-static tenon_status multiply(tenon_context *ctx, tenon_product product, const tenon_view *bias) {
-  const tenon_view *const batches[] = {&product.out.batch, &product.x.batch, &product.y.batch};
-  product_params params = {.walk = opencl_walk_over(batches[0], batches, COUNT_OF(batches)),
-                           .m = product.m,
-                           .n = product.n,
-                           .k = product.k,
-                           .dtype = batches[0]->dtype,
-                           .has_bias = bias != NULL,
-                           .bias_stride = bias ? tenon_stride_along(bias, 1, 0) : 0,
-                           .out = {product.out.row_stride, product.out.column_stride},
-                           .x = {product.x.row_stride, product.x.column_stride},
-                           .y = {product.y.row_stride, product.y.column_stride}};
-  opencl_walk_merge(&params.walk, 0);
+tenon_status opencl_multiply(tenon_context *ctx, product_params params,
+                             const tenon_view *const views[4]) {
+  opencl_walk_merge(&params.walk, OUT);
   join_batch(&params);
   opencl_walk_cut(&params.walk, 1);
-  const tenon_memory none = {0};
-  const tenon_memory buffers[] = {batches[0]->memory, product.k ? batches[1]->memory : none,
-                                  product.k ? batches[2]->memory : none, opencl_memory_of(bias)};
+  params.out.dtype = views[OUT]->dtype;
+  params.x.dtype = views[X]->dtype;
+  params.y.dtype = views[Y]->dtype;
+  params.bias.dtype = views[BIAS] ? views[BIAS]->dtype : 0;
+  const tenon_memory buffers[] = {views[OUT]->memory, opencl_memory_of(views[X]),
+                                  opencl_memory_of(views[Y]), opencl_memory_of(views[BIAS])};
   const bool wide = opencl_traits_of(ctx)->wide;
   const int64_t tiles = params.walk.tasks * pieces(params.m, wide ? PRODUCT_ROWS : GROUP_TILE) *
                         pieces(params.n, wide ? PRODUCT_COLUMNS : GROUP_TILE);
   return opencl_run(ctx,
                     &(opencl_launch){wide ? PROGRAM_PRODUCT : PROGRAM_PRODUCT_GROUP,
-                                     opencl_unit_computing(batches[0]->dtype),
+                                     opencl_unit_computing(views[OUT]->dtype),
                                      LAUNCH_ARGUMENTS(buffers, params),
                                      .tasks = least(tiles, MOST_GROUPS), .group_per_task = !wide});
 }
 
+static tenon_status multiply(tenon_context *ctx, const tenon_view *const views[4],
+                             int64_t transpose_x, int64_t transpose_y) {
+  const tenon_product of =
+      tenon_product_of(views[X], transpose_x, views[Y], transpose_y, views[OUT]);
+  const tenon_view *const batches[] = {&of.out.batch, &of.x.batch, &of.y.batch};
+  const product_params params = {
+      .walk = opencl_walk_over(batches[OUT], batches, COUNT_OF(batches)),
+      .m = of.m,
+      .n = of.n,
+      .k = of.k,
+      .out = {of.out.row_stride, of.out.column_stride},
+      .x = {of.x.row_stride, of.x.column_stride},
+      .y = {of.y.row_stride, of.y.column_stride},
+      .bias = {0, views[BIAS] ? tenon_stride_along(views[BIAS], 1, 0) : 0}};
+  return opencl_multiply(ctx, params, views);
+}
+
 KERNEL(matmul) {
-  return multiply(ctx,
-                  tenon_product_of(in[TENON_MATMUL_X].as.tensor,
-                                   in[TENON_MATMUL_TRANSPOSE_X].as.integer,
-                                   in[TENON_MATMUL_Y].as.tensor,
-                                   in[TENON_MATMUL_TRANSPOSE_Y].as.integer, out->as.tensor),
-                  NULL);
+  const tenon_view *const views[] = {out->as.tensor, in[TENON_MATMUL_X].as.tensor,
+                                     in[TENON_MATMUL_Y].as.tensor, NULL};
+  return multiply(ctx, views, in[TENON_MATMUL_TRANSPOSE_X].as.integer,
+                  in[TENON_MATMUL_TRANSPOSE_Y].as.integer);
 }
 
 KERNEL(linear) {
-  return multiply(ctx,
-                  tenon_product_of(in[TENON_LINEAR_X].as.tensor, 0,
-                                   in[TENON_LINEAR_WEIGHT].as.tensor,
-                                   in[TENON_LINEAR_TRANSPOSE_WEIGHT].as.integer, out->as.tensor),
-                  opencl_optional(&in[TENON_LINEAR_BIAS]));
+  const tenon_view *const views[] = {out->as.tensor, in[TENON_LINEAR_X].as.tensor,
+                                     in[TENON_LINEAR_WEIGHT].as.tensor,
+                                     opencl_optional(&in[TENON_LINEAR_BIAS])};
+  return multiply(ctx, views, 0, in[TENON_LINEAR_TRANSPOSE_WEIGHT].as.integer);
+}
+
+/* For each image and group, the filters times the windows, which the kernel reads where they lie.
+ */
+KERNEL(conv2d) {
+  const tenon_view *to = out->as.tensor, *x = in[TENON_CONV2D_X].as.tensor;
+  const tenon_view *filter = in[TENON_CONV2D_FILTER].as.tensor;
+  const bool last = in[TENON_CONV2D_DATA_FORMAT].as.string.choice == TENON_NHWC;
+  const int64_t groups = in[TENON_CONV2D_GROUPS].as.integer;
+  image_axis axes[2];
+  bool is_pointwise = true;
+  for (int64_t i = 0; i < 2; i++) {
+    const image_axis *axis = &axes[i];
+    axes[i] = (image_axis){.extent = x->shape[2 - last + i],
+                           .windows = to->shape[2 - last + i],
+                           .taps = filter->shape[2 + i],
+                           .stride = in[TENON_CONV2D_STRIDES].as.ints.items[i],
+                           .dilation = in[TENON_CONV2D_DILATIONS].as.ints.items[i],
+                           .before = in[TENON_CONV2D_PADDINGS].as.ints.items[2 * i]};
+    is_pointwise &= axis->taps == 1 && axis->stride == 1 && axis->windows == axis->extent;
+  }
+  const int64_t m = filter->shape[0] / groups, n = axes[0].windows * axes[1].windows;
+  const int64_t k = tenon_view_span(filter, 1, 4), pixels = axes[0].extent * axes[1].extent;
+  product_params params = {.m = m,
+                           .n = n,
+                           .k = k,
+                           .out = {last ? 1 : n, last ? filter->shape[0] : 1},
+                           .x = {k, 1},
+                           .y = {last ? 1 : pixels, last ? x->shape[3] : 1},
+                           .bias = {1, 0},
+                           .has_windows = !is_pointwise,
+                           .image_count = x->count,
+                           .height = axes[0],
+                           .width = axes[1]};
+  params.walk = (walk_plan){
+      .rank = 2,
+      .axes = {{x->shape[0], {filter->shape[0] * n, 0, tenon_view_span(x, 1, 4), 0}},
+               {groups, {m * params.out.row, m * k, filter->shape[1] * params.y.row, m}}}};
+  return opencl_multiply(
+      ctx, params, (const tenon_view *[]){to, filter, x, opencl_optional(&in[TENON_CONV2D_BIAS])});
 }
 
 KERNELS(product, {.flags = COMPUTES, "matmul", REALS, matmul, VIEWS},
-        {.flags = COMPUTES, "linear", TENON_FLOATS, linear, VIEWS});
+        {.flags = COMPUTES, "linear", TENON_FLOATS, linear, VIEWS},
+        {.flags = COMPUTES | SINCE_1_1, "conv2d", TENON_FLOATS, conv2d});
