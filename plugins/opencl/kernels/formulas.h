@@ -57,8 +57,8 @@
   F(expm1,               FUNCTIONS,  FLOATS,   1, expm1(x)) \
   F(log,                 FUNCTIONS,  FLOATS,   1, log(x)) \
   F(log1p,               FUNCTIONS,  FLOATS,   1, log_of_1_plus(x)) \
-  F(sin,                 FUNCTIONS,  FLOATS,   1, sin(x)) \
-  F(cos,                 FUNCTIONS,  FLOATS,   1, cos(x)) \
+  F(sin,                 FUNCTIONS,  FLOATS,   1, periodic(x, true)) \
+  F(cos,                 FUNCTIONS,  FLOATS,   1, periodic(x, false)) \
   F(tanh,                FUNCTIONS,  FLOATS,   1, hyperbolic_tangent(x)) \
   F(erf,                 FUNCTIONS,  FLOATS,   1, error_function(x)) \
   F(sigmoid,             FUNCTIONS,  FLOATS,   1, 1 / (1 + exponential(-x))) \

@@ -56,8 +56,21 @@ INLINE value modulo(value x, value y) {
 /* Several formulas share each of these, which a CPU driver then compiles once. */
 SELDOM value exponential(value x) { return exp(x); }
 SELDOM value log_of_1_plus(value x) { return log1p(x); }
-SELDOM value hyperbolic_tangent(value x) { return tanh(x); }
 SELDOM value error_function(value x) { return erf(x); }
+
+/* A driver's tanh may never reach 1, and gradients multiply what it leaves by a large x. */
+SELDOM value hyperbolic_tangent(value x) { return fabs(x) > 20 ? copysign((value)1, x) : tanh(x); }
+
+SELDOM value wave(value x, bool is_sine) { return is_sine ? sin(x) : cos(x); }
+
+/* PoCL 3.1 gets the small lanes wrong in a vector that also has a large one. */
+INLINE value periodic(value x, bool is_sine) {
+  const whole is_small = fabs(x) < 100;
+  if (WIDTH == 1 || !ANY(!is_small)) {
+    return wave(x, is_sine);
+  }
+  return is_small ? wave(is_small ? x : (value)0, is_sine) : wave(x, is_sine);
+}
 
 INLINE value silu_slope(value x) {
   const value share = 1 / (1 + exponential(-x));
