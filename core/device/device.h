@@ -24,8 +24,9 @@ struct tenon_stream {
   bool is_open;
   int64_t opened_at; /* a closed stream is opened again for its next owner */
   atomic_bool is_adopted;
-  uint64_t first_indexed; /* the first work since the last drain that may meet a bad index, or 0 */
-  uint64_t first_failed;  /* what the driver has said since then, or 0 */
+  uint64_t first_indexed;  /* the first work since the last drain that may meet a bad index, or 0 */
+  uint64_t first_failed;   /* what the driver has said since then, or 0 */
+  _Atomic uint64_t polled; /* stands for an adopted queue's own work, until a wait has passed it */
   struct tn_staging *staging;
   struct tn_timeline *timeline;
 
@@ -33,6 +34,7 @@ struct tenon_stream {
   _Atomic uint64_t queued;   /* the number of the last work begun */
   _Atomic uint64_t finished; /* all work up to this one is known to have ended */
   _Atomic uint64_t checked;  /* and up to this one, whether it failed is known too */
+  uint64_t closed_at;        /* the works up to this one were an earlier owner's */
   bool is_taken;
   bool is_working; /* `worker` is between tn_work_begin and tn_work_end */
   pthread_t worker;
@@ -60,8 +62,9 @@ struct tenon_device {
   tn_arena arena;
   tn_mutex lock;
   tenon_stream stream; /* its own, and the head of the list of them all */
-  /* Opened when the host first reads a finished tensor past a busy stream, under start_lock. */
+  /* Opened when the host first reads a finished tensor past a busy stream, if the driver can. */
   _Atomic(tenon_stream *) reading_stream;
+  bool asked_for_reading_stream; /* under the backend's start lock */
   tenon_device_info info;
   char name[80];
 

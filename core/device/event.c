@@ -47,7 +47,8 @@ tn_event *tn_event_record(tenon_stream *stream) {
 tn_event *tn_event_after(tenon_stream *stream, uint64_t work) {
   tn_lists_lock();
   tn_event *event = stream->oldest_event;
-  while (event && event->work < work) {
+  /* The analyser cannot tell that the list holds a reference. */
+  while (event && event->work < work) { // NOLINT(clang-analyzer-unix.Malloc)
     event = event->next;
   }
   if (event) {

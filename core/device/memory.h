@@ -43,6 +43,7 @@ typedef struct tn_memory {
   struct tn_memory **link; /* what points to it there; NULL if it is not tracked */
   tn_span span;
   bool is_shared;            /* another's span overlaps it, or once did */
+  bool is_released;          /* so later work through an alias no longer keeps it */
   tenon_stream *last_writer; /* where a copy that names no stream goes */
   tn_failure *failure;
   tn_numbers *by_stream;

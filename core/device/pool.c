@@ -114,6 +114,7 @@ static void destroy_or_defer(tn_storage *storage) {
     if (idle) {
       tn_memory_untrack(&storage->memory);
     } else {
+      storage->memory.is_released = true;
       storage->next_deferred = pool->deferred;
       pool->deferred = storage;
       pool->stats.deferred_bytes += storage->capacity;
@@ -167,7 +168,16 @@ static tenon_status reclaim(tenon_device *device, int64_t deadline) {
       last = tn_later(last, tn_last_use(tn_memory_numbers(&storage->memory, stream->index)));
     }
     tn_lists_unlock();
-    TN_TRY(!working || working == stream ? tn_stream_finish(stream, last, deadline) : TENON_OK);
+    if (!working || working->lock == stream->lock) {
+      TN_TRY(tn_stream_finish(stream, last, working ? TN_TO_THE_END : deadline));
+    } else if (!tn_stream_has_finished(stream, last)) {
+      /* A kernel cannot enter another stream, but it can wait for an event that is there. */
+      tn_event *event = tn_event_after(stream, last);
+      if (event) {
+        tn_event_wait(event, TN_TO_THE_END);
+        tn_event_release(event);
+      }
+    }
   }
   tn_pool_collect(device);
   return TENON_OK;

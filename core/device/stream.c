@@ -48,6 +48,10 @@ void tn_stream_close(tenon_stream *stream) {
   }
   tn_stream_synchronize(stream, TN_TO_THE_END);
   tn_stream_enter(stream);
+  if (stream->checked < stream->queued) {
+    /* Another thread has just copied a tensor that this stream wrote last. */
+    tn_stream_drain(stream);
+  }
   tn_failure *failure = tn_stream_take_failure(stream);
   if (failure) {
     tn_text text = {""};
@@ -88,6 +92,7 @@ static tenon_stream *take(tenon_device *device) {
 static void give_back(tenon_stream *stream) {
   tn_lists_lock();
   stream->is_taken = false;
+  stream->closed_at = stream->queued;
   tn_lists_unlock();
 }
 
@@ -118,7 +123,8 @@ tenon_stream *tn_stream_for_reading(tenon_stream *usual, const tn_memory *memory
   }
   if (is_whole && !device->reading_stream) {
     tn_mutex_lock(&device->backend->start_lock);
-    if (!device->reading_stream) {
+    if (!device->asked_for_reading_stream) {
+      device->asked_for_reading_stream = true;
       open_reading_stream(device);
     }
     tn_mutex_unlock(&device->backend->start_lock);

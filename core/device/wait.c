@@ -96,27 +96,28 @@ tenon_status tn_stream_finish(tenon_stream *stream, uint64_t work, int64_t deadl
 }
 
 /* Whether the verdict on a finished work could be had without blocking. The driver gives verdicts
- * in `wait_stream`, which takes no time on an idle stream, and in `first_failure`. */
-static bool check_at_once(tenon_stream *stream, uint64_t work) {
+ * in `wait_stream`, which takes no time on an idle stream, and in `first_failure`. An adopted queue
+ * may be busy with its owner's work, which only a wait for `all` of it should meet. */
+static bool check_at_once(tenon_stream *stream, uint64_t work, bool all) {
   const uint64_t finished = stream->finished;
+  const bool seems_idle = finished == stream->queued;
   if (stream->checked >= work || stream->device->lost) {
     return true;
   }
-  if (finished == stream->queued) {
-    tn_stream_drain(stream);
-    return true;
-  }
-  if (stream->device->driver->first_failure) {
+  if (stream->device->driver->first_failure && (!seems_idle || (stream->is_adopted && !all))) {
     ask_first_failure(stream);
     const uint64_t failed = stream->first_failed;
     stream->checked =
         tn_later(stream->checked, failed && failed <= finished ? failed - 1 : finished);
     tn_timeline_collect(stream);
   }
-  return stream->checked >= work;
+  if (seems_idle && stream->checked < work) {
+    tn_stream_drain(stream);
+  }
+  return seems_idle || stream->checked >= work;
 }
 
-static tenon_status check(tenon_stream *stream, uint64_t work, int64_t deadline) {
+static tenon_status check(tenon_stream *stream, uint64_t work, int64_t deadline, bool all) {
   bool is_known = stream->checked >= work;
   for (int round = 0; !is_known; round++) {
     TN_TRY(tn_stream_finish(stream, round ? stream->queued : work, deadline));
@@ -124,7 +125,7 @@ static tenon_status check(tenon_stream *stream, uint64_t work, int64_t deadline)
       break;
     }
     tn_stream_enter(stream);
-    is_known = check_at_once(stream, work);
+    is_known = check_at_once(stream, work, all);
     if (!is_known && round >= MOST_ROUNDS && !has_time_limit(deadline)) {
       tn_stream_drain(stream);
       is_known = true;
@@ -150,22 +151,25 @@ tenon_status tn_memory_finish(tenon_device *device, const tn_memory *memory, int
 
 tenon_status tn_memory_check(tenon_device *device, const tn_memory *memory, int64_t deadline) {
   for (tenon_stream *stream = &device->stream; stream; stream = stream->next) {
-    TN_TRY(check(stream, numbers_now(memory, stream).source, deadline));
+    TN_TRY(check(stream, numbers_now(memory, stream).source, deadline, false));
   }
   return TENON_OK;
 }
 
 tenon_status tn_stream_synchronize(tenon_stream *stream, int64_t deadline) {
+  const bool is_limited = has_time_limit(deadline);
   tn_stream_enter(stream);
+  /* A number stands for what the queue's owner has put on it. A host that polls keeps asking about
+   * the same one, as a new one would never have finished yet. */
   if (stream->is_open && stream->is_adopted &&
-      (!has_time_limit(deadline) || stream->checked == stream->queued)) {
-    /* A number stands for what the queue's owner has put on it. A host that polls keeps asking
-     * about the one that it took first. */
+      !(is_limited && deadline <= tn_nanoseconds() && stream->polled &&
+        stream->polled == stream->queued)) {
     stream->queued++;
+    stream->polled = is_limited ? stream->queued : 0;
   }
   const uint64_t work = stream->queued;
   tn_stream_leave(stream);
-  TN_TRY(check(stream, work, deadline));
+  TN_TRY(check(stream, work, deadline, !is_limited));
   return tn_memory_check(stream->device, &stream->history, deadline);
 }
 
@@ -208,8 +212,11 @@ static tenon_status wait_for(tenon_device *device, tenon_stream *only, double se
   tn_pool_collect(device);
   TN_TRY(status);
   for (tenon_stream *stream = &device->stream; stream; stream = stream->next) {
-    const tenon_status outcome = !only || stream == only ? tn_stream_report(stream) : TENON_OK;
-    status = outcome ? outcome : status;
+    if (!only || stream == only) {
+      stream->polled = 0;
+      const tenon_status outcome = tn_stream_report(stream);
+      status = outcome ? outcome : status;
+    }
   }
   return status;
 }

@@ -12,7 +12,7 @@ static inline bool tn_stream_has_finished(const tenon_stream *stream, uint64_t w
 tenon_status tn_deadline_after(double seconds, int64_t *out_deadline);
 
 /* The stream on which this thread has a work open, or NULL. Such a thread, being in a kernel, may
- * wait for that stream alone. */
+ * take no other stream's lock. */
 tenon_stream *tn_working_stream(tenon_device *device);
 
 /* Waits in the driver for all that the stream holds. The caller has entered it. */

@@ -33,11 +33,12 @@ static void note_use(const tn_work *work, const tn_use *use) {
   for (tn_memory *alias = NULL;
        (alias = tn_memory_next_alias(&stream->device->memories, use->memory, use->span, alias));) {
     tn_numbers *numbers = &alias->by_stream[stream->index];
+    if (!alias->is_released) {
+      *(use->access == TN_READ ? &numbers->read : &numbers->written) = stream->queued;
+    }
     if (use->access == TN_READ) {
-      numbers->read = stream->queued;
       continue;
     }
-    numbers->written = stream->queued;
     if (use->access == TN_WRITE_ALL && use->span.low <= alias->span.low &&
         use->span.high >= alias->span.high) {
       tn_memory_discard(alias);
@@ -81,6 +82,22 @@ static tenon_status number(tn_work *work) {
   return TENON_OK;
 }
 
+/* For one who has entered the stream. The wait takes a number, as it keeps the stream busy. */
+static tenon_status queue_wait(tenon_stream *stream, const tn_event *event) {
+  tn_context context;
+  TN_TRY(tn_driver_result(&context, stream->device->driver->queue_event_wait(
+                                        tn_driver_context(&context, stream), event->handle)));
+  tn_lists_lock();
+  stream->queued++;
+  const tenon_status status = tn_memory_reserve(&stream->history, stream->device->stream_count);
+  if (status == TENON_OK) {
+    uint64_t *waited = &stream->history.by_stream[event->stream->index].written;
+    *waited = tn_later(*waited, event->work);
+  }
+  tn_lists_unlock();
+  return status;
+}
+
 tenon_status tn_stream_follow(tenon_stream *stream, tenon_stream *other, uint64_t work) {
   tn_event *event = tn_event_after(other, work);
   if (!event && stream->device->driver->record_event) {
@@ -91,18 +108,8 @@ tenon_status tn_stream_follow(tenon_stream *stream, tenon_stream *other, uint64_
   if (!event) {
     return tn_stream_finish(other, work, TN_FOREVER);
   }
-  tn_context context;
   tn_stream_enter(stream);
-  tenon_status status = tn_driver_result(
-      &context,
-      stream->device->driver->queue_event_wait(tn_driver_context(&context, stream), event->handle));
-  tn_lists_lock();
-  status = status ? status : tn_memory_reserve(&stream->history, stream->device->stream_count);
-  if (status == TENON_OK) {
-    uint64_t *waited = &stream->history.by_stream[other->index].written;
-    *waited = tn_later(*waited, event->work);
-  }
-  tn_lists_unlock();
+  const tenon_status status = stream->is_open ? queue_wait(stream, event) : TENON_OK;
   tn_stream_leave(stream);
   tn_event_release(event);
   return status;
@@ -116,8 +123,9 @@ tenon_status tn_work_begin(tn_work *work) {
     tn_stream_enter(stream);
     return TENON_OK;
   }
-  if (stream->queued - stream->checked >= MOST_IN_FLIGHT) {
+  if (stream->queued >= stream->checked + MOST_IN_FLIGHT) {
     TN_TRY(tn_stream_synchronize(stream, TN_FOREVER));
+    tn_pool_collect(stream->device);
   } else if (work->will_wait) {
     TN_TRY(tn_stream_finish(stream, stream->queued, TN_FOREVER));
   }

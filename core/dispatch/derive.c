@@ -5,10 +5,14 @@
 #include "dispatch/describe.h"
 #include "loader/registry.h"
 
+_Noreturn static void fail(tn_derivation *d, tenon_status status) {
+  d->status = status;
+  longjmp(d->on_failure, 1);
+}
+
 void tn_must(tn_derivation *d, tenon_status status) {
   if (status != TENON_OK) {
-    d->status = status;
-    longjmp(d->on_failure, 1);
+    fail(d, status);
   }
 }
 
@@ -17,8 +21,10 @@ static void make_room(tn_derivation *d) {
   if (d->held_count + TENON_MAX_OUTPUTS > d->held_capacity) {
     const size_t capacity = 2 * d->held_capacity + 4 * TENON_MAX_OUTPUTS;
     tenon_tensor **held = tn_arena_take(&d->call->arena, capacity * sizeof *held);
-    tn_must(d, held ? TENON_OK : tn_no_memory());
-    d->held = d->held_count ? memcpy(held, d->held, d->held_count * sizeof *held) : held;
+    if (!held) {
+      fail(d, tn_no_memory());
+    }
+    d->held = d->held ? memcpy(held, d->held, d->held_count * sizeof *held) : held;
     d->held_capacity = capacity;
   }
 }
@@ -128,7 +134,11 @@ tenon_status tn_derive(tn_call *call) {
 tenon_status tn_copy_by_kernel(tenon_tensor *to, tenon_tensor *from, tenon_stream *stream) {
   const tenon_op *op = to->device->runtime->cast;
   const tn_slot *slot = &to->device->slots[tn_slot_index(op, tn_dtype_index(to->view.dtype))];
-  if (!slot->by_layout[TENON_LAYOUT_VIEWS] || op->denied || tn_overlaps_itself(&to->view)) {
+  const tn_kernel *kernel = slot->by_layout[TENON_LAYOUT_VIEWS];
+  /* Were it to decline, a kernel of another layout would need this very copy first. */
+  const bool has_other = slot->by_layout[TENON_LAYOUT_ANY] || slot->by_layout[TENON_LAYOUT_STRIDED];
+  if (!kernel || (kernel->spec.supports && has_other) || op->denied ||
+      tn_overlaps_itself(&to->view)) {
     return TENON_UNSUPPORTED;
   }
   const tenon_value arguments[] = {{TENON_KIND_TENSOR, .as.tensor = from},

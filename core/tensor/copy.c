@@ -9,10 +9,13 @@ static tenon_stream *stream_for(const tenon_tensor *tensor, tenon_stream *wanted
   if (wanted && wanted->device == tensor->device) {
     return wanted;
   }
+  const tn_memory *memory = &tensor->storage->memory;
   tn_lists_lock();
-  tenon_stream *writer = tensor->storage->memory.last_writer;
+  tenon_stream *writer = memory->last_writer;
+  const bool is_open =
+      writer && tn_memory_numbers(memory, writer->index).written > writer->closed_at;
   tn_lists_unlock();
-  return writer ? writer : &tensor->device->stream;
+  return is_open ? writer : &tensor->device->stream;
 }
 
 static bool rearranges_itself(const tenon_tensor *tensor) {

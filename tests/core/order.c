@@ -13,11 +13,8 @@ SUITE(order);
 
 #define XPU "TENON_BACKEND", "xpu_stub"
 #define START_REDUCED(driver, ...)                                                                 \
-  (setenv("REDUCED", driver, 1),                                                                   \
-   START_WITH("TENON_PLUGIN_PATH", plugin_folder("reduced"), __VA_ARGS__))
-#define START_WITH(...) start_with((const char *[]){__VA_ARGS__, NULL})
-
-static void start_with(const char *const *settings) { OK(try_start(settings)); }
+  setenv("REDUCED", driver, 1);                                                                    \
+  START("TENON_PLUGIN_PATH", plugin_folder("reduced"), __VA_ARGS__)
 
 static const char *const with_events[] = {"1.1", "1.0", "serial", "serial 1.0"};
 static const char *const every_driver[] = {"1.1", "1.0", "no_events", "serial_no_events"};
@@ -285,6 +282,123 @@ Test(order, with_events_nothing_blocks_behind_a_busy_stream_or_its_waiter) {
     HOLDS(copy, float, 1, 2);
     release_gated(slow);
   }
+}
+
+Test(order, a_released_wrap_waits_for_its_own_work_and_not_for_later_wraps_of_the_buffer) {
+  START(XPU);
+  counting("xpu_stub", SHAPE(2));
+  const gated first = new_gated(), later = new_gated();
+  atomic_int releases = 0;
+  tenon_tensor *wrap = wrapped(0, 2, count_release, &releases);
+  close_gate(first);
+  copied(wrap, first.stream);
+  tenon_tensor_release(wrap);
+  sem_post(&gate);
+  cr_assert_eq(sdk()->queue_synchronize(first.queue), XPU_SUCCESS);
+  close_gate(later);
+  copied(*fresh() = wrapped(0, 2, NULL, NULL), later.stream);
+  OK(tenon_stream_wait(first.stream));
+  const int by_then = releases;
+  sem_post(&gate);
+  release_gated(first);
+  release_gated(later);
+  cr_assert_eq(by_then, 1);
+}
+
+Test(order, a_host_that_never_waits_still_gets_its_buffers_back) {
+  static atomic_int releases;
+  FOR_EACH(driver, every_driver) {
+    START_REDUCED(*driver, XPU);
+    counting("xpu_stub", SHAPE(2));
+    releases = 0;
+    tenon_tensor *wrap = wrapped(0, 2, count_release, &releases);
+    tenon_tensor *out = copied(wrap, NULL);
+    tenon_tensor_release(wrap);
+    for (int call = 0; call < 9000 && !releases; call++) {
+      OK(tenon_full(runtime, SHAPE(2), tenon_scalar_int(1), TENON_FLOAT32, &out, NULL));
+    }
+    cr_assert_eq(releases, 1, "%s", *driver);
+  }
+}
+
+Test(order, a_refused_call_leaves_no_wait_behind_in_a_released_stream) {
+  START_REDUCED("1.1", XPU);
+  tenon_tensor *spoilt = result_of("spoil", filled(1, NULL), NULL);
+  FAILS(tenon_device_wait(device(NULL)), TENON_DEVICE_ERROR, "LAUNCH_FAILED");
+  const gated slow = new_gated();
+  close_gate(slow);
+  tenon_tensor *pair[] = {filled(2, slow.stream), spoilt};
+  tenon_stream *refused = new_stream();
+  FAILS(tenon_stack(runtime, (tenon_list){pair, 2}, 0, fresh(), IN(refused)), TENON_DEVICE_ERROR,
+        "x[1]");
+  const tenon_status status = tenon_stream_wait_for(refused, 0);
+  sem_post(&gate);
+  tenon_stream_release(refused);
+  release_gated(slow);
+  cr_assert_eq(status, TENON_NOT_READY);
+}
+
+Test(order, a_new_stream_takes_no_copies_for_a_released_one) {
+  START_REDUCED("1.1", XPU);
+  tenon_stream *stream = new_stream();
+  tenon_tensor *tensor = filled(1, stream);
+  tenon_stream_release(stream);
+  stream = new_stream();
+  result_of("spoil", tensor, stream);
+  OK(tenon_tensor_write(tensor, (float[]){2, 3}, sizeof(float[2])));
+  FAILS(tenon_stream_wait(stream), TENON_DEVICE_ERROR, "LAUNCH_FAILED");
+  HOLDS(tensor, float, 2, 3);
+  tenon_stream_release(stream);
+}
+
+Test(order, a_queues_owner_holds_up_no_read_of_earlier_results_and_no_wait_with_a_limit) {
+  START(XPU);
+  const gated slow = new_gated();
+  tenon_tensor *earlier = filled(1, slow.stream);
+  close_gate(slow);
+  HOLDS(copied(earlier, NULL), float, 1, 1);
+  filled(2, slow.stream);
+  close_gate(slow);
+  sem_post(&gate);
+  FAILS(tenon_stream_wait_for(slow.stream, 0), TENON_NOT_READY, "still working");
+  FAILS(tenon_stream_wait_for(slow.stream, 0.05), TENON_NOT_READY, "still working");
+  sem_post(&gate);
+  cr_assert_eq(sdk()->queue_synchronize(slow.queue), XPU_SUCCESS);
+  close_gate(slow);
+  OK(tenon_stream_wait_for(slow.stream, 0));
+  FAILS(tenon_stream_wait_for(slow.stream, 0), TENON_NOT_READY, "still working");
+  sem_post(&gate);
+  release_gated(slow);
+}
+
+Test(order, a_kernels_scratch_waits_for_memory_that_another_stream_is_done_with) {
+  FOR_EACH(driver, with_events) {
+    START_REDUCED(*driver, XPU, "XPU_STUB_MEMORY", "1000000", "XPU_STUB_DELAY", "100000");
+    tenon_stream *other = new_stream();
+    tenon_tensor *x = filled(1, NULL), *dropped = NULL;
+    OK(tenon_full(runtime, SHAPE(50000), tenon_scalar_int(1), TENON_FLOAT32, &dropped, IN(other)));
+    tenon_tensor_release(dropped);
+    result_of("takes_scratch", x, NULL);
+    tenon_stream_release(other);
+  }
+}
+
+Test(order, a_driver_with_one_stream_is_asked_for_a_second_only_once) {
+  START_REDUCED("one_stream", XPU);
+  tenon_tensor *finished = filled(1, NULL);
+  OK(tenon_device_wait(device(NULL)));
+  for (int round = 0; round < 3; round++) {
+    filled(2, NULL);
+    HOLDS(finished, float, 1, 1);
+  }
+  cr_assert_str_eq(warnings, "xpu_stub:0: there is only one queue\n");
+}
+
+Test(order, a_strided_copy_that_the_cast_kernel_declines_passes_through_the_host) {
+  START_REDUCED("dense_cast", XPU);
+  tenon_tensor *to = counting("xpu_stub", SHAPE(2));
+  OK(tenon_tensor_copy(to, view_of(counting("xpu_stub", SHAPE(4)), 3, SHAPE(2), INTS(-2).items)));
+  HOLDS(to, float, 4, 2);
 }
 
 Test(order, on_a_thread_safe_device_a_waiter_holds_up_no_other_stream) {

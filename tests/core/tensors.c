@@ -1,6 +1,11 @@
 /* Tensors, views, copies between devices, and the pool. */
 #include "harness.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/sanitized.h"
+
 SUITE(tensors);
 
 static const char *const devices[] = {"cpu", "xpu_stub:0", "xpu_stub:1", "custom_device"};
@@ -141,6 +146,26 @@ Test(tensors, the_pool_reuses_blocks_and_keeps_to_its_limit) {
   const tenon_memory_stats stats = after_using("cpu", 20000);
   cr_assert(stats.cached_bytes == 2048 + 5120 && stats.used_bytes == 0 &&
             stats.peak_bytes == 20000);
+}
+
+Test(tensors, the_pool_caches_a_quarter_of_what_the_limit_on_address_space_leaves) {
+#ifdef SANITIZED
+  cr_skip_test("the sanitizers map memory of their own");
+#endif
+  enum { BLOCKS = 8, BLOCK = 8 << 20, ROOM = 128 << 20 };
+  START(NULL);
+  tenon_device *cpu = device("cpu");
+  const rlim_t mapped = strtoul(contents("/proc/self/statm"), NULL, 10) * (rlim_t)getpagesize();
+  cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){mapped + ROOM, mapped + ROOM}), 0);
+  tenon_tensor *alive[BLOCKS];
+  for (int i = 0; i < BLOCKS; i++) {
+    OK(tenon_tensor_create(cpu, TENON_UINT8, SHAPE(BLOCK), &alive[i]));
+  }
+  for (int i = 0; i < BLOCKS; i++) {
+    tenon_tensor_release(alive[i]);
+  }
+  const uint64_t cached = after_using("cpu", BLOCK).cached_bytes;
+  cr_assert(cached >= 2 * BLOCK && cached <= ROOM / 4, "%llu", (unsigned long long)cached);
 }
 
 Test(tensors, the_pool_empties_itself_before_it_reports_out_of_memory) {

@@ -1,9 +1,9 @@
 /* The bundled xpu_stub, under its own name, as a lesser driver. REDUCED holds any of "1.0" (no
- * slots of ABI 1.1), "no_events" and "serial" (not thread-safe, and it aborts if two calls
- * overlap).
+ * slots of ABI 1.1), "no_events", "serial" (not thread-safe, and it aborts if two calls overlap),
+ * "one_stream" and "dense_cast" (its `cast` kernel for views declines all).
  *
- * It adds two ops with no kernel on the CPU: `spoil` queues a failure, and `bad_index` queues one
- * that the next wait reports as a bad index. */
+ * It adds ops with no kernel on the CPU: `spoil` queues a failure, `bad_index` queues one that the
+ * next wait reports as a bad index, and `takes_scratch` asks for 900,000 bytes. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -14,6 +14,7 @@
 
 static const tenon_plugin *stub;
 static bool is_serial;
+static bool has_dense_cast;
 static atomic_int inside;
 static atomic_bool met_bad_index;
 
@@ -48,6 +49,26 @@ static tenon_status wait_stream(tenon_context *ctx) {
   enter();
   const tenon_status status = stub->driver->wait_stream(ctx);
   return leave(status && atomic_exchange(&met_bad_index, false) ? TENON_INVALID_ARGUMENT : status);
+}
+
+static tenon_status create_only_stream(tenon_context *ctx, void *native, void **out_stream) {
+  static int count;
+  return count++ ? tenon_fail(ctx, TENON_UNSUPPORTED, "there is only one queue")
+                 : stub->driver->create_stream(ctx, native, out_stream);
+}
+
+static tenon_status takes_scratch(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  (void)in, (void)out;
+  return ctx->host->scratch(ctx, 900000, &(tenon_memory){0});
+}
+
+static tenon_status copy(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  return tenon_copy_view(ctx, out[0].as.tensor, in[0].as.tensor);
+}
+
+static tenon_status decline(tenon_context *ctx, const tenon_arg *in) {
+  (void)in;
+  return tenon_fail(ctx, TENON_UNSUPPORTED, "it takes no views");
 }
 
 static tenon_status spoil(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
@@ -86,6 +107,12 @@ static void add_op(tenon_context *ctx, const char *name, tenon_kernel_fn run) {
 static tenon_status load(tenon_context *ctx) {
   add_op(ctx, "spoil", spoil);
   add_op(ctx, "bad_index", bad_index);
+  add_op(ctx, "takes_scratch", takes_scratch);
+  if (has_dense_cast) {
+    tenon_add_kernel(ctx, "cast", "float32", copy);
+    ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "cast", "float32", copy,
+                                               decline, .layout = TENON_LAYOUT_VIEWS});
+  }
   return stub->load(ctx);
 }
 
@@ -100,6 +127,7 @@ const tenon_plugin *tenon_plugin_entry(void) {
   *(void **)&entry = dlsym(dlopen(path, RTLD_NOW), TENON_PLUGIN_ENTRY_NAME);
   stub = entry();
   is_serial = strstr(reduced, "serial");
+  has_dense_cast = strstr(reduced, "dense_cast");
   const bool has_events = !strstr(reduced, "no_events");
   driver = *stub->driver;
   driver.struct_size = !has_events              ? offsetof(tenon_driver, record_event)
@@ -109,6 +137,7 @@ const tenon_plugin *tenon_plugin_entry(void) {
   driver.allocate = allocate;
   driver.copy_in = copy_in;
   driver.wait_stream = wait_stream;
+  driver.create_stream = strstr(reduced, "one_stream") ? create_only_stream : driver.create_stream;
   plugin = *stub;
   plugin.driver = &driver;
   plugin.load = load;
