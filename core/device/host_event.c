@@ -21,10 +21,14 @@ tenon_status tenon_event_record(tenon_stream *stream, tenon_event **out_event) {
     return tn_no_memory();
   }
   tn_stream_enter(stream);
+  /* A number stands for what the owner of an adopted queue has put on it. */
+  stream->queued += stream->is_adopted;
   *event = (tenon_event){stream, stream->queued,
                          stream->device->asynchronous ? tn_event_record(stream) : NULL,
                          tn_nanoseconds()};
   tn_stream_leave(stream);
+  /* No wait would ever pass one on an idle stream. */
+  tn_events_retire(stream, stream->finished);
   tn_events_poll(stream);
   tn_runtime_retain(stream->device->runtime);
   *out_event = event;
@@ -37,6 +41,7 @@ tenon_status tenon_event_wait_for(tenon_event *event, double seconds) {
   TN_TRY(tn_deadline_after(seconds, &deadline));
   TN_TRY(tn_device_check(event->stream->device));
   TN_TRY(tn_stream_finish(event->stream, event->work, deadline));
+  tn_pool_collect(event->stream->device);
   return tn_device_check(event->stream->device);
 }
 

@@ -4,7 +4,7 @@
 #include "device/timeline.h"
 #include "device/wait.h"
 
-enum { BOUNCE_BYTES = 4 << 20 };
+enum { BOUNCE_BYTES = 4 << 20, MOST_RUNS_IN_FLIGHT = 1 << 14 };
 
 static tenon_status traced(tn_context *context, tn_timer timer, const char *name, uint64_t bytes,
                            tenon_status status) {
@@ -19,6 +19,17 @@ static tenon_status traced(tn_context *context, tn_timer timer, const char *name
 
 static tenon_memory next_run(tn_runs *runs) { return runs->next ? runs->next(runs) : runs->first; }
 
+/* Whether to queue another run after `done` bytes. A driver takes memory for each that it holds. */
+static bool may_go_on(tenon_stream *stream, const tn_runs *runs, uint64_t done) {
+  if (done == runs->count * runs->bytes) {
+    return false;
+  }
+  if (done && done / runs->bytes % MOST_RUNS_IN_FLIGHT == 0) {
+    tn_stream_drain(stream);
+  }
+  return !stream->device->lost;
+}
+
 tenon_status tn_upload(tn_work *work, tn_runs *to, const void *from, bool may_stage) {
   const tenon_device *device = work->stream->device;
   const uint64_t bytes = to->count * to->bytes;
@@ -30,10 +41,11 @@ tenon_status tn_upload(tn_work *work, tn_runs *to, const void *from, bool may_st
   tn_context context;
   tenon_context *ctx = tn_driver_context(&context, work->stream);
   tenon_status status = TENON_OK;
-  for (uint64_t done = 0; done < bytes && status == TENON_OK; done += to->bytes) {
+  for (uint64_t done = 0; !status && may_go_on(work->stream, to, done); done += to->bytes) {
     status = device->driver->copy_in(ctx, next_run(to), source + done, to->bytes);
   }
-  return traced(&context, timer, "copy_in", bytes, status);
+  TN_TRY(traced(&context, timer, "copy_in", bytes, status));
+  return tn_device_check(work->stream->device);
 }
 
 tenon_status tn_download(tn_work *work, void *to, tn_runs *from) {
@@ -44,10 +56,11 @@ tenon_status tn_download(tn_work *work, void *to, tn_runs *from) {
   tn_context context;
   tenon_context *ctx = tn_driver_context(&context, work->stream);
   tenon_status status = TENON_OK;
-  for (uint64_t done = 0; done < bytes && status == TENON_OK; done += from->bytes) {
+  for (uint64_t done = 0; !status && may_go_on(work->stream, from, done); done += from->bytes) {
     status = driver->copy_out(ctx, (char *)to + done, next_run(from), from->bytes);
   }
-  return traced(&context, timer, "copy_out", bytes, status);
+  TN_TRY(traced(&context, timer, "copy_out", bytes, status));
+  return tn_device_check(work->stream->device);
 }
 
 /* Lets go of host memory in the middle of a work. */

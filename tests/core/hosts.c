@@ -40,28 +40,20 @@ Test(hosts, a_frameworks_fallback_is_counted_announced_once_and_forbidden_by_the
   cr_assert_eq(tenon_fallback_total(runtime), 2);
 }
 
-Test(hosts, events_order_streams_and_time_their_work) {
-  START("TENON_BACKEND", "xpu_stub", "XPU_STUB_DELAY", "500000");
+Test(hosts, events_time_their_work) {
+  START("TENON_BACKEND", "xpu_stub", "XPU_STUB_DELAY", "20000");
   tenon_stream *own = tenon_device_stream(device(NULL));
-  tenon_stream *other;
   tenon_event *before;
   tenon_event *after;
-  OK(tenon_stream_create(device(NULL), NULL, &other));
   OK(tenon_event_record(own, &before));
   OK(tenon_full(runtime, SHAPE(2), tenon_scalar_int(1), TENON_FLOAT32, fresh(), NULL));
   OK(tenon_event_record(own, &after));
-  FAILS(tenon_event_wait_for(after, 0), TENON_NOT_READY, "still working");
-  OK(tenon_stream_follow(other, after));
-  OK(tenon_full(runtime, SHAPE(2), tenon_scalar_int(1), TENON_FLOAT32, fresh(), IN(other)));
-  OK(tenon_stream_wait(other));
-  OK(tenon_event_wait_for(after, 0));
   double seconds = 0;
   OK(tenon_event_elapsed(before, after, &seconds));
-  cr_assert_geq(seconds, 0.25);
+  cr_assert_geq(seconds, 0.02);
   FAILS(tenon_event_elapsed(after, before, &seconds), TENON_INVALID_ARGUMENT, "after to");
   FAILS(tenon_event_wait_for(after, NAN), TENON_INVALID_ARGUMENT, "0 or more");
   tenon_stream_release(own);
-  tenon_stream_release(other);
   tenon_event_release(before);
   tenon_event_release(after);
 }

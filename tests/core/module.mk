@@ -32,7 +32,7 @@ CORE_TEST_NEEDS := $(TRIAL) $(call odd_plugin,extras) $(call odd_plugin,reduced)
   $(foreach name,cpu xpu_stub custom_device,$(PLUGIN_DIR)/libtenon_$(name).so)
 
 .PHONY: check-core check-stress check-model check-allocation check-soak
-check-core: $(filter %/libtenon_foreign.so,$(PRODUCTS)) $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS)
+check-core: $(TEST_DIR)/core $(ODD_PLUGINS) $(CORE_TEST_NEEDS) $(filter %/libtenon_foreign.so,$(PRODUCTS))
 	$(Q)$(TEST_ENV) $<
 
 check-stress: $(TEST_DIR)/stress $(CORE_TEST_NEEDS)
@@ -45,9 +45,8 @@ check-model: $(TEST_DIR)/model $(CORE_TEST_NEEDS)
 	done
 
 # These two replace or measure the C library's allocator, so they cannot run under a sanitizer.
-# A thread's stack that it kept for reuse would look like a leak.
 check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
-	$(Q)$(TEST_ENV) GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0 $< $(abspath $(ODD_DIR)/extras)
+	$(Q)$(TEST_ENV) GLIBC_TUNABLES=glibc.pthread.stack_cache_size=1000000000 $< $(abspath $(ODD_DIR)/extras)
 
 check-soak: $(TEST_DIR)/soak $(CORE_TEST_NEEDS)
 	$(Q)$(TEST_ENV) $<

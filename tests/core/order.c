@@ -2,12 +2,15 @@
  * a call that blocks when it should not runs into the suite's time limit. */
 #include "harness.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "plugins/xpu_stub/extension.h"
+#include "tests/sanitized.h"
 
 SUITE(order);
 
@@ -133,6 +136,23 @@ Test(order, a_write_through_a_view_copies_its_elements_and_no_others) {
   cr_assert_eq(sdk()->system_counters(sdk()->system).steps[XPU_STEP_COPY] - before, 4,
                "one for each run");
   HOLDS(block, float, 1, -5, -1, 4, -6, -2, 7, -7, -3, 10, -8, -4);
+}
+
+Test(order, a_write_of_many_runs_keeps_few_of_them_in_flight) {
+#ifdef SANITIZED
+  cr_skip_test("the sanitizers hold on to freed memory");
+#endif
+  enum { RUNS = 400000 };
+  START(XPU, "XPU_STUB_BATCH", "1");
+  static uint8_t values[RUNS] = {[RUNS - 1] = 7};
+  tenon_tensor **pairs = fresh();
+  OK(tenon_full(runtime, SHAPE(RUNS, 2), tenon_scalar_int(1), TENON_UINT8, pairs, NULL));
+  struct rusage before, after;
+  getrusage(RUSAGE_SELF, &before);
+  OK(tenon_tensor_write(view_of(*pairs, 0, SHAPE(RUNS), INTS(2).items), values, RUNS));
+  HOLDS(view_of(*pairs, 2 * RUNS - 3, SHAPE(3), NULL), uint8_t, 1, 7, 1);
+  getrusage(RUSAGE_SELF, &after);
+  cr_assert_lt(after.ru_maxrss - before.ru_maxrss, 12 << 10, "KiB; a queued copy takes 100 bytes");
 }
 
 Test(order, wraps_of_one_buffer_are_one_memory) {
@@ -445,6 +465,41 @@ Test(order, a_wait_can_have_a_time_limit) {
   START_REDUCED("1.0", XPU);
   filled(1, NULL);
   FAILS(tenon_device_wait_for(device(NULL), 1), TENON_UNSUPPORTED, "cannot query an event");
+}
+
+Test(order, a_hosts_event_covers_the_work_of_a_queues_owner) {
+  START(XPU);
+  const gated slow = new_gated();
+  tenon_stream *follower = new_stream();
+  tenon_event *event;
+  close_gate(slow);
+  OK(tenon_event_record(slow.stream, &event));
+  OK(tenon_stream_follow(follower, event));
+  const tenon_status early[] = {tenon_event_wait_for(event, 0),
+                                tenon_stream_wait_for(follower, 0.02)};
+  sem_post(&gate);
+  OK(tenon_stream_wait(follower));
+  OK(tenon_event_wait_for(event, 0));
+  tenon_event_release(event);
+  tenon_stream_release(follower);
+  release_gated(slow);
+  cr_assert(early[0] == TENON_NOT_READY && early[1] == TENON_NOT_READY);
+}
+
+Test(order, a_hosts_events_do_not_pile_up_and_a_wait_for_one_gives_buffers_back) {
+  START_REDUCED("1.0", XPU);
+  static atomic_int releases;
+  counting("xpu_stub", SHAPE(2));
+  tenon_tensor *wrap = wrapped(0, 2, count_release, &releases);
+  copied(wrap, NULL);
+  tenon_tensor_release(wrap);
+  for (int round = 0; round < 3; round++) {
+    tenon_event *event;
+    OK(tenon_event_record(tenon_device_stream(device(NULL)), &event));
+    OK(tenon_event_wait_for(event, INFINITY));
+    tenon_event_release(event);
+    cr_assert(releases == 1 && sdk()->system_counters(sdk()->system).events == 0);
+  }
 }
 
 static xpu_result open_gate(xpu_device *unused, const void *parameters) {

@@ -5,6 +5,7 @@
  *
  * The program replaces glibc's malloc, so each round runs in a fresh child. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -189,12 +190,29 @@ static void run_everything(const char *plugin_path) {
   tenon_runtime_release(runtime);
 }
 
-/* The first run pays for what lasts as long as the process: libraries, thread stacks, this thread's
+static void *do_nothing(void *unused) { return unused; }
+
+/* The C library keeps an allocation with each stack that it caches. How many threads a run has at
+ * once depends on timing, so one more stack would look like a leak. */
+static void cache_stacks(void) {
+  pthread_t threads[8];
+  for (int i = 0; i < 8; i++) {
+    if (pthread_create(&threads[i], NULL, do_nothing, NULL)) {
+      broken("pthread_create", "it failed");
+    }
+  }
+  for (int i = 0; i < 8; i++) {
+    pthread_join(threads[i], NULL);
+  }
+}
+
+/* The first run pays for what lasts as long as the process: libraries, and this thread's
  * message. Faults go into the second, which must leave nothing more. */
 static int one_round(const char *plugin_path, long failing) {
   alarm(120);
   tenon_runtime_create(NULL, NULL);
   run_everything(plugin_path);
+  cache_stacks();
   const long before = live;
   calls = 0;
   fail_at = failing;
