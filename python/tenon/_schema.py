@@ -35,9 +35,9 @@ def python_name(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
-def _wrap(text: str) -> str:
+def _wrap(text: str, width: int = 96) -> str:
     """Breaks only long lines, since a schema's rules may be laid out as a table."""
-    return "\n".join(textwrap.fill(line, 96) for line in text.strip("\n").splitlines())
+    return "\n".join(textwrap.fill(line, width) for line in text.strip("\n").splitlines())
 
 
 class Param(NamedTuple):
@@ -119,7 +119,8 @@ class Schema(NamedTuple):
     def help(self) -> str:
         summary, _, rules = (self.doc or f"Runs {self.name}.").strip().partition("\n")
         dtypes = f"Dtypes: {self.dtypes.replace(',', ', ')}." if self.dtypes else ""
-        prose = [_wrap(text) for text in (summary, rules, dtypes) if text]
+        # In a stub, three quotes come before the summary.
+        prose = [_wrap(summary, 93), *(_wrap(text) for text in (rules, dtypes) if text)]
         out = Param("out", 0, 0, "where to write, in place of new memory", None, None, None)
         arguments = [
             *(p.help(p.keyword, _ACCEPTS.get(p.kind, "object")) for p in self.arguments),

@@ -131,7 +131,7 @@ def test_a_plugins_own_op_is_checked_against_its_cpu_kernel(tmp_path):
     failure = conform(tmp_path, planted("own-op-is-wrong"), *options)["failures"][0]
     assert failure["case"].startswith("echo float32 shape=7 ")
     assert kinds(replay(tmp_path, failure["replay"])) == {"wrong-value"}
-    (tmp_path / "cases").write_text("echo float32 shape=3,40 data=noise cpu.ulps=1\n")
+    (tmp_path / "cases").write_text("echo float32 shape=3,40 data=noise cpu.ulps=1,,\n")
     assert conform(tmp_path, planted("own-op-is-wrong"), *options)["passed"]
 
 
@@ -238,6 +238,8 @@ def test_a_profile_fails_each_missing_kernel(tmp_path):
         '"Dtypes","Note","Op"\r\n,,\r\n"uint8, float64","says ""soon"", too","flatten_grad"\r\n',
         "op;backend;dtypes\nstack;other;int8\nflatten_grad;planted;uint8,float64\n",
         '"flatten_grad","uint8,\u00a0float64"\n',
+        'sep=;\r\nnote;op;dtypes\r\n"two\r\nlines";flatten_grad;"uint8,\nfloat64"\r\n',
+        "```text\nflatten_grad uint8,float64\n```\n",
         "other\tstack\tat-least\tint8\nplanted\tflatten_grad\tat-least\tuint8,float64\n",
     ],
 )
@@ -266,6 +268,7 @@ def expect(folder, text, *arguments):
         "\ufeff# known\r\nflatten_grad/*/ranks   nine is too many\r\n",
         "# known\rflatten_grad/*/ranks\u00a0nine is too many\r",
         'Pattern,Reason\n,\n"flatten_grad/*/ranks","nine is too many"\n',
+        'sep=,\npattern,reason\nflatten_grad/*/ranks,"nine is\ntoo many"\n',
         "reason;pattern\nnine is too many;flatten_grad/*/ranks\n",
     ],
 )
@@ -319,6 +322,8 @@ def test_expecting_everything_to_fail_is_no_coverage(tmp_path):
         (["--case", "full int8 shape=4294967296,4294967296"], "2^40"),
         (["--case", "cummax int8 shape=3 axis=2"], "do not fit"),
         (["--expect", "wide"], "UTF-16"),
+        (["--expect", "headed"], "line 1: it is above the columns' titles"),
+        (["--require", "headed"], "if the line is a heading"),
         (["--cases", "bad"], "line 2"),
         (["--allow-leak", "144"], "restart=N"),
         (["--lose", "now"], "NAME=VALUE"),
@@ -329,10 +334,11 @@ def test_expecting_everything_to_fail_is_no_coverage(tmp_path):
 )
 def test_wrong_usage_gets_a_message_and_leaves_no_report(tmp_path, arguments, text):
     (tmp_path / "bad").write_text("\nflatten\n")
+    (tmp_path / "headed").write_text("Our list,\npattern,reason\n")
     (tmp_path / "wide").write_text("flatten soon\n", encoding="utf-16")
     done = run(tmp_path, "--json", "report.json", *arguments)
     assert (done.returncode, done.stdout) == (2, "") and text in done.stderr
-    assert sorted(os.listdir(tmp_path)) == ["bad", "wide"]
+    assert sorted(os.listdir(tmp_path)) == ["bad", "headed", "wide"]
 
 
 @pytest.mark.parametrize("arguments", [["absent.so"], ["./"], ["--html", "no/such/page.html"]])

@@ -26,13 +26,17 @@ bool kit_known_read(kit_known_list *list, const char *path, problem *why) {
                                                                      : "");
     const char *pattern = reversed ? second : first, *reason = reversed ? first : second;
     if (!second || !*pattern || !*reason) {
-      return PROBLEM(why, "%s, line %d: '%s' needs both a pattern and a reason", path, number,
-                     first);
+      return PROBLEM(why, "%s, line %d: '%s' needs both a pattern and a reason%s", path, number,
+                     first, list->count ? "" : KIT_TITLE_ADVICE);
     }
-    if (!list->count && strcasecmp(pattern, "reason") == 0) {
-      reversed = separator;
-    } else if (list->count ||
-               (strcasecmp(pattern, "pattern") != 0 && strcasecmp(reason, "reason") != 0)) {
+    const bool is_reversed = strcasecmp(pattern, "reason") == 0;
+    if (is_reversed || strcasecmp(pattern, "pattern") == 0) {
+      if (list->count) {
+        return PROBLEM(why, "%s, line %d: it is above the columns' titles" KIT_TITLE_ADVICE, path,
+                       list->items[0].line);
+      }
+      reversed = is_reversed ? separator : NULL;
+    } else if (list->count || strcasecmp(reason, "reason") != 0) {
       list->items[list->count++] = (kit_known){pattern, reason, number};
     }
   }

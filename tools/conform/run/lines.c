@@ -35,9 +35,35 @@ static void blank_hard_spaces(char *line) {
   }
 }
 
+/* The quote that ends the cell which opens at `at`, or NULL if that is no quoted cell. */
+static char *closing_quote(const char *line, char *at) {
+  if (*at != '"' || (at > line && !strchr("\t,;", at[-1]))) {
+    return NULL;
+  }
+  while ((at = strchr(at + 1, '"')) && at[1] == '"') {
+    at++;
+  }
+  return at && strchr("\t,;\r\n", at[1]) ? at : NULL;
+}
+
+/* Line breaks within a quoted cell become spaces, and are counted. */
+static char *end_of_row(char *line, int *number) {
+  const bool is_comment = line[strspn(line, " \t")] == '#';
+  char *at = line;
+  for (; *at && !strchr("\r\n", *at); at++) {
+    for (const char *end = is_comment ? NULL : closing_quote(line, at); end && at < end; at++) {
+      if (strchr("\r\n", *at)) {
+        *number += at[0] == '\n' || at[1] != '\n';
+        *at = ' ';
+      }
+    }
+  }
+  return at;
+}
+
 char *kit_next_line(char **rest, int *number) {
   while (*rest) {
-    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    char *line = *rest, *end = end_of_row(line, number);
     *rest = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
     *end = '\0';
     ++*number;
@@ -45,8 +71,10 @@ char *kit_next_line(char **rest, int *number) {
     while (end > line && strchr(" \t", end[-1])) {
       *--end = '\0';
     }
-    const char first = line[strspn(line, " \t,;\"")];
-    if (first && first != '#') {
+    const char *first = line + strspn(line, " \t,;\"");
+    /* sep= is a hint to spreadsheets, and ``` a Markdown fence. */
+    if (*first && *first != '#' && strncmp(first, "sep=", 4) != 0 &&
+        strncmp(first, "```", 3) != 0) {
       return line + strspn(line, " ");
     }
   }

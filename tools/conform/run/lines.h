@@ -6,6 +6,9 @@
 
 #define KIT_MAX_FILE_BYTES (1 << 20)
 
+/* Ends the message about a first row that makes no sense. */
+#define KIT_TITLE_ADVICE "; if the line is a heading, start it with #"
+
 /* The file's text, less any byte order mark, for free(); or NULL. */
 char *kit_read_text(const char *path, problem *why);
 /* Cuts out the next line that says something, trimmed, and counts the lines passed. */

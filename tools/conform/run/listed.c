@@ -17,6 +17,10 @@ bool kit_listed_read(kit_case_list *list, const char *path, problem *why) {
     for (char *at = line; (at = strpbrk(at, "\";"));) {
       *at = ' ';
     }
+    /* It also fills out short rows with empty cells. */
+    for (char *end = strchr(line, '\0'); end > line && strchr(", ", end[-1]);) {
+      *--end = '\0';
+    }
     problem inner;
     sound =
         (list->count < MOST_CASES || PROBLEM(why, "%s has more than %d cases", path, MOST_CASES)) &&

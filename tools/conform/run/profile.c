@@ -91,6 +91,7 @@ static bool add_row(kit_profile *profile, const row *parts, const char *name, in
                     problem *why) {
   char word[2 * KIT_NAME_SIZE];
   const int before = profile->count;
+  const char *advice = before ? "" : KIT_TITLE_ADVICE;
   if (!parts->op[0]) {
     return PROBLEM(why, "%s, line %d: the op's cell is empty", name, number);
   }
@@ -101,11 +102,11 @@ static bool add_row(kit_profile *profile, const row *parts, const char *name, in
     kit_kernel *kernel = &profile->kernels[profile->count++];
     memcpy(kernel->op, parts->op, sizeof kernel->op);
     if (tenon_dtype_parse(word, &kernel->dtype) != TENON_OK) {
-      return PROBLEM(why, "%s, line %d: %s", name, number, tenon_last_error());
+      return PROBLEM(why, "%s, line %d: %s%s", name, number, tenon_last_error(), advice);
     }
   }
-  return profile->count > before ||
-         PROBLEM(why, "%s, line %d: '%s' needs its dtypes after it", name, number, parts->op);
+  return profile->count > before || PROBLEM(why, "%s, line %d: '%s' needs its dtypes after it%s",
+                                            name, number, parts->op, advice);
 }
 
 /* Adds the rows that are for `backend` or for any; with NULL, all. */
