@@ -2339,8 +2339,8 @@ def dropout_grad(
     *,
     out: ArrayLike | None = None,
 ) -> Tensor:
-    """The gradient of dropout: out_grad / (1 - p) where mask holds, else 0. For a p of 1, the factor
-    is 0.
+    """The gradient of dropout: out_grad / (1 - p) where mask holds, else 0. For a p of 1, the
+    factor is 0.
 
     Dtypes: float16, bfloat16, float32, float64.
 
