@@ -15,8 +15,7 @@ $(PLANTED): $(TEST_DIR)/planted/%.so: $(KIT_TESTS)/planted/variant.c $(PLANTED_O
 	  -o $@ $< $(PLANTED_OBJECTS) -lm
 
 $(eval $(call test_program,conformance,$(call objects,$(KIT_TESTS)/cases_test.c) $(KIT_CASE_OBJECTS)))
-$(eval $(call host_program,$(TEST_DIR)/export-cases,$(KIT_CASE_OBJECTS) $(call objects, \
-  $(KIT_TESTS)/export_cases.c tools/conform/run/save.c core/common/utf8.c $(wildcard tools/support/*.c))))
+$(eval $(call host_program,$(TEST_DIR)/export-cases,$(call objects,$(KIT_TESTS)/export_cases.c) $(KIT_CASE_OBJECTS)))
 
 CHECKS += check-conformance-cases check-conformance-brief check-conformance
 NATIVE_CHECKS += check-conformance-cases check-conformance-brief
@@ -52,4 +51,4 @@ check-conformance-page: all $(PLANTED) $(VENV_READY)
 	$(KIT_PYTEST) $(KIT_TESTS)/test_page.py
 
 check-conformance-peers: $(TEST_DIR)/export-cases $(PEERS_READY)
-	$(TEST_ENV) $(PEERS)/bin/python $(PYTEST) $(KIT_TESTS)/test_peers.py
+	$(TEST_ENV) OMP_NUM_THREADS=1 $(PEERS)/bin/python $(PYTEST) $(KIT_TESTS)/test_peers.py

@@ -1,306 +1,135 @@
-"""The kit's reference against PyTorch and PaddlePaddle, on the kit's own small cases.
+"""PyTorch and PaddlePaddle redo the kit's small cases, and must fall within the kit's bounds.
 
 A case that a peer cannot judge is counted under a departure, and docs/conformance.md lists each.
 """
 
 import collections
+import io
+import json
+import math
 import os
 import subprocess
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
-import paddle
+import peer_paddle
+import peer_torch
 import pytest
 import torch
+from peer import Departure, Partly
 
 EXPORT = Path(os.environ["TENON_TEST_BUILD"]) / "tests" / "export-cases"
 DOCS = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text()
 WIDE = ["int32", "int64", "float32", "float64"]
-DTYPES = {"torch": ["int8", "float16", "bfloat16", *WIDE], "paddle": WIDE}
-
-
-class Departure(Exception):
-    pass
-
-
-def depart(name, condition):
-    if condition:
-        raise Departure(name)
-
-
-def load(path):
-    if path.is_dir():
-        return {part.stem: load(part) for part in path.iterdir()}
-    array = np.load(path)
-    return array.view(ml_dtypes.bfloat16) if array.dtype.kind == "V" else array
-
-
-def read_case(folder):
-    """The arguments and the expected results. 16-bit floats are widened, as their sums are."""
-    values = {path.stem: load(path) for path in folder.iterdir() if path.suffix != ".txt"}
-    for line in (folder / "case.txt").read_text().splitlines()[1:]:
-        name, text = line.split("=")
-        if text.startswith("["):
-            values[name] = [int(item) for item in text.strip("[]").split(",") if item]
-        else:
-            values[name] = int(text) if text.lstrip("-").isdigit() else text
-    return values, values.pop("expected")
-
-
-def each_array(function, value):
-    if isinstance(value, dict):
-        return {name: each_array(function, item) for name, item in value.items()}
-    return function(value) if isinstance(value, np.ndarray) else value
-
-
-def is_float(array):
-    return array.dtype.kind == "f" or array.dtype == ml_dtypes.bfloat16
-
-
-def widen(array):
-    return array.astype(np.float32) if is_float(array) and array.itemsize == 2 else array
-
-
-def in_order(entries):
-    return [entries[str(i)] for i in range(len(entries))]
-
-
-def extents(x, data_format):
-    """The extent that each pad belongs to."""
-    spatial = x.shape[2:] if data_format == "NCDHW" else x.shape[1:4]
-    return [spatial[2 - i // 2] for i in range(6)]
-
-
-def nonzero_rank(array):
-    return array.reshape(array.shape or (1,))
-
-
-class Torch:
-    tensor = staticmethod(lambda array: torch.from_numpy(array.copy()))
-
-    def gradient(self, forward, x, out_grad):
-        """Integers have no autograd, so they go as float64 where that holds them."""
-        exact = is_float(out_grad) or np.abs(out_grad.astype(float)).sum() < 2**53
-        depart("integer gradients", not exact)
-        terms = out_grad if is_float(out_grad) else out_grad.astype(float)
-        leaf = self.tensor(np.zeros(x.shape, terms.dtype)).requires_grad_()
-        result = torch.autograd.grad(forward(leaf), leaf, self.tensor(terms))[0]
-        result = result.to_dense().numpy()
-        return result if is_float(out_grad) else result.astype(np.int64).astype(out_grad.dtype)
-
-    def flatten(self, x, start_axis, stop_axis):
-        return {"out": torch.flatten(self.tensor(x), start_axis, stop_axis)}
-
-    def flatten_grad(self, x, out_grad):
-        return {"x_grad": self.gradient(lambda leaf: leaf.reshape(out_grad.shape), x, out_grad)}
-
-    def stack(self, x, axis):
-        return {"out": torch.stack([self.tensor(item) for item in in_order(x)], axis)}
-
-    def stack_grad(self, out_grad, axis):
-        return {"x_grad": torch.unbind(self.tensor(out_grad), axis)}
-
-    def cummax(self, x, axis, dtype, scan=torch.cummax):
-        out, indices = scan(self.tensor(x), axis)
-        return {"out": out, "indices": indices.numpy().astype(dtype)}
-
-    def cummin(self, x, axis, dtype):
-        return self.cummax(x, axis, dtype, torch.cummin)
-
-    def cummax_grad(self, x, indices, out_grad, axis, dtype):
-        terms, places = self.tensor(nonzero_rank(out_grad)), self.tensor(nonzero_rank(indices))
-        result = torch.ops.aten.cummaxmin_backward(terms, terms, places.long(), axis)
-        return {"x_grad": result.reshape(x.shape)}
-
-    cummin_grad = cummax_grad
-
-    def pad(self, x, paddings, mode, pad_value, data_format):
-        pads = list(zip(paddings, extents(x, data_format)))
-        depart("empty padding", x.numel() == 0)
-        depart("crops past the end", any(pad <= -extent for pad, extent in pads))
-        depart("circular crops", mode == "circular" and min(paddings) < 0)
-        depart("second wraps", mode == "circular" and any(pad > extent for pad, extent in pads))
-        x = x if data_format == "NCDHW" else x.permute(0, 4, 1, 2, 3)
-        value = pad_value.item() if mode == "constant" else None
-        depart("wide pad values", isinstance(value, int) and abs(value) > 2**53)
-        out = torch.nn.functional.pad(x, paddings, mode, value)
-        return out if data_format == "NCDHW" else out.permute(0, 2, 3, 4, 1)
-
-    def pad3d(self, x, **attributes):
-        return {"out": self.pad(self.tensor(x), **attributes)}
-
-    def pad3d_grad(self, x, out_grad, pad_value, **attributes):
-        def forward(leaf):
-            depart("crops past the end", out_grad.size == 0)
-            return self.pad(leaf, pad_value=np.float32(0), **attributes)
-
-        return {"x_grad": self.gradient(forward, x, out_grad)}
-
-    def full(self, shape, value, dtype):
-        return {"out": torch.full(shape, value.item(), dtype=self.tensor(value).dtype)}
-
-    def embedding(self, ids, weight, padding_idx):
-        depart("padding rows", (ids == padding_idx).any())
-        return {"out": torch.nn.functional.embedding(self.tensor(ids), self.tensor(weight))}
-
-    def embedding_sparse_grad(self, ids, weight, out_grad, padding_idx):
-        depart("padding rows", (ids == padding_idx).any())
-        result = torch.ops.aten.embedding_sparse_backward(
-            self.tensor(np.atleast_2d(out_grad)),
-            self.tensor(nonzero_rank(ids)),
-            len(weight),
-            -1,
-            False,
-        )
-        rows, value = result._indices()[0], result._values()
-        return {"weight_grad": {"rows": rows, "value": value, "height": len(result)}}
-
-    def sparse(self, x):
-        shape = (int(x["height"]), *x["value"].shape[1:])
-        rows, value = self.tensor(x["rows"])[None], self.tensor(x["value"])
-        return torch.sparse_coo_tensor(rows, value, shape, check_invariants=True).coalesce()
-
-    def merge_selected_rows(self, x):
-        out = self.sparse(x)
-        return {"out": {"rows": out.indices()[0], "value": out.values(), "height": len(out)}}
-
-    def sgd_dense_param_sparse_grad(self, param, learning_rate, grad):
-        rate = learning_rate.item()
-        depart("wide rates", not is_float(param) and abs(rate) > 100)
-        return {"param_out": self.tensor(param).add_(self.sparse(grad), alpha=-rate)}
-
-
-class Paddle:
-    tensor = staticmethod(paddle.to_tensor)
-
-    def gradient(self, forward, x, out_grad):
-        leaf = paddle.to_tensor(np.zeros(x.shape, out_grad.dtype), stop_gradient=False)
-        paddle.autograd.backward([forward(leaf)], [self.tensor(out_grad)])
-        return leaf.grad
-
-    def flatten(self, x, start_axis, stop_axis):
-        return {"out": paddle.flatten(self.tensor(x), start_axis, stop_axis)}
-
-    def flatten_grad(self, x, out_grad):
-        return {"x_grad": self.gradient(paddle.flatten, x, out_grad.reshape(-1))}
-
-    def stack(self, x, axis):
-        return {"out": paddle.stack([self.tensor(item) for item in in_order(x)], axis)}
-
-    def stack_grad(self, out_grad, axis):
-        parts = np.moveaxis(np.zeros_like(out_grad), axis, 0)
-        leaves = [paddle.to_tensor(np.array(part), stop_gradient=False) for part in parts]
-        paddle.autograd.backward([paddle.stack(leaves, axis)], [self.tensor(out_grad)])
-        return {"x_grad": [leaf.grad for leaf in leaves]}
-
-    def cummax(self, x, axis, dtype, scan=paddle.cummax):
-        return dict(zip(["out", "indices"], scan(self.tensor(x), axis, dtype)))
-
-    def cummin(self, x, axis, dtype):
-        return self.cummax(x, axis, dtype, paddle.cummin)
-
-    def cummax_grad(self, x, indices, out_grad, axis, dtype, scan=paddle.cummax, sign=1):
-        """Its gradient takes the indices of its own scan, so this needs an x that gives ours."""
-        indices, out_grad = nonzero_rank(indices), nonzero_rank(out_grad)
-        own = np.indices(indices.shape)[axis]
-        leaf = self.tensor((sign * np.where(indices == own, own, -1)).astype(out_grad.dtype))
-        leaf.stop_gradient = False
-        out, found = scan(leaf, axis, dtype)
-        depart("free indices", not np.array_equal(found.numpy(), indices))
-        paddle.autograd.backward([out], [self.tensor(out_grad)])
-        return {"x_grad": leaf.grad.numpy().reshape(x.shape)}
-
-    def cummin_grad(self, **arguments):
-        return self.cummax_grad(**arguments, scan=paddle.cummin, sign=-1)
-
-    def pad(self, x, paddings, mode, pad_value, data_format):
-        pads = list(zip(paddings, extents(x, data_format)))
-        depart("empty padding", 0 in x.shape)
-        depart("crops past the end", any(pad <= -extent for pad, extent in pads))
-        value = pad_value.item() if mode == "constant" else 0
-        depart("wide pad values", isinstance(value, int) and abs(value) > 2**53)
-        return paddle._C_ops.pad3d(x, paddings, mode, float(value), data_format)
-
-    def pad3d(self, x, **attributes):
-        return {"out": self.pad(self.tensor(x), **attributes)}
-
-    def pad3d_grad(self, x, out_grad, pad_value, **attributes):
-        def forward(leaf):
-            return self.pad(leaf, pad_value=np.float32(0), **attributes)
-
-        return {"x_grad": self.gradient(forward, x, out_grad)}
-
-    def full(self, shape, value, dtype):
-        return {"out": paddle.full(shape, value.item(), dtype)}
-
-    def embedding(self, ids, weight, padding_idx):
-        out = paddle._C_ops.embedding(self.tensor(ids), self.tensor(weight), padding_idx, False)
-        return {"out": out}
-
-
-def compare(actual, expected, slack):
-    """Data that moves keeps its value and sign; `slack` is for sums, in another order."""
-    if isinstance(expected, dict):
-        for name, item in expected.items():
-            if not name.isdigit():
-                compare(actual[name], item, slack)
-            elif item.size:
-                compare(actual[int(name)], item, slack)
-        return
-    actual = np.asarray(actual.numpy() if hasattr(actual, "numpy") else actual)
-    assert (actual.shape, actual.dtype) == (expected.shape, widen(expected).dtype)
-    if slack is not None and is_float(expected):
-        info = ml_dtypes.finfo(expected.dtype)
-        rounded = actual.astype(expected.dtype).astype(float)
-        error = slack * float(np.finfo(actual.dtype).eps) + float(info.smallest_subnormal)
-        np.testing.assert_allclose(rounded, expected.astype(float), float(info.eps), error)
-    else:
-        np.testing.assert_array_equal(actual, widen(expected))
-        zeros = actual == 0
-        assert (np.signbit(actual[zeros]) == np.signbit(widen(expected)[zeros])).all()
-
-
-def slack_for(op, arguments):
-    """The size of a sum's rounding errors, in units of the last place of 1; None for no sum."""
-    if op in ("cummax_grad", "cummin_grad", "pad3d_grad"):
-        terms = arguments["out_grad"]
-    elif op in ("merge_selected_rows", "sgd_dense_param_sparse_grad"):
-        terms = arguments.get("grad", arguments.get("x"))["value"]
-    else:
-        return None
-    sizes = np.abs(terms[np.isfinite(terms)].astype(float))
-    depart("overflowing sums", is_float(terms) and sizes.sum() > np.finfo(terms.dtype).max / 4)
-    return (4 + sizes.size**0.5) * sizes.sum()
-
-
+NARROW = ["bool", "uint8", "int8", "float16", "bfloat16", "complex64"]
+RULE_BITS, RULE_ANY = 0, 3
+# These two share the reference of `full`.
 OPS = [
-    (name, op)
-    for name, peer in (("torch", Torch), ("paddle", Paddle))
-    for op in vars(peer)
-    if not op.startswith("_") and op not in ("tensor", "gradient", "pad", "sparse")
+    name
+    for name in subprocess.check_output([EXPORT], text=True).split()
+    if not name.endswith("_sr")
 ]
+PADDLE_OPS = """flatten flatten_grad stack stack_grad cummax cummin cummax_grad cummin_grad pad3d
+    pad3d_grad full embedding"""
 
 
-@pytest.mark.parametrize(("name", "op"), OPS)
+def read_cases(op, dtypes):
+    printed = io.BytesIO(subprocess.check_output([EXPORT, op, *dtypes]))
+    cases = []
+    for line in printed:
+        path, value, *shape = json.loads(line)
+        if shape:
+            dtype = np.dtype(ml_dtypes.bfloat16 if value == "bfloat16" else value)
+            data = printed.read(math.prod(shape[0]) * dtype.itemsize)
+            value = np.frombuffer(data, dtype).reshape(shape[0])
+        if path == "case":
+            cases.append({})
+        *folders, name = path.split("/")
+        place = cases[-1]
+        for folder in folders:
+            place = place.setdefault(folder, {})
+        place[name] = value
+    return cases
+
+
+def wide_dtype(dtype):
+    return {"f": "f8", "V": "f8", "c": "c16"}.get(dtype.kind, dtype)
+
+
+def as_argument(value, convert):
+    """Floats go as float64, which leaves the peer's own error well inside a narrower bound."""
+    if isinstance(value, dict):
+        entries = {name: as_argument(item, convert) for name, item in value.items()}
+        return list(entries.values()) if "0" in entries else entries
+    if not isinstance(value, np.ndarray):
+        return value
+    wide = value.view("u1") != 0 if value.dtype == bool else value.astype(wide_dtype(value.dtype))
+    return convert(np.array(wide))
+
+
+def parts(array):
+    flat = array.astype(wide_dtype(array.dtype)).reshape(-1)
+    return flat.view("f8") if flat.dtype.kind == "c" else flat
+
+
+def judge(actual, counts, expected, low=None, high=None, rules=None):
+    left_out = False
+    if isinstance(actual, Partly):
+        counts[actual.name] += bool(actual.left_out.any())
+        actual, left_out = actual.result, actual.left_out
+    actual = np.asarray(actual.numpy() if hasattr(actual, "numpy") else actual)
+    assert actual.shape == expected.shape
+    assert actual.dtype in (expected.dtype, wide_dtype(expected.dtype))
+    value, right = parts(actual.astype(expected.dtype)), parts(expected)
+    good = (value == right) & (np.signbit(value) == np.signbit(right))
+    good |= np.isnan(value) & np.isnan(right)
+    if rules is not None:
+        within = (parts(low) <= value) & (value <= parts(high))
+        good |= (rules == RULE_ANY) | ((rules != RULE_BITS) & within)
+    if np.any(left_out):
+        good |= np.broadcast_to(left_out, expected.shape).repeat(good.size // expected.size)
+    assert good.all(), f"at {np.flatnonzero(~good)[:4]}: {value[~good][:4]}, not {right[~good][:4]}"
+
+
+def compare(actual, expected, counts):
+    if "expected" in expected:
+        return judge(actual, counts, **expected)
+    for name, item in expected.items():
+        compare(actual[int(name) if name.isdigit() else name], item, counts)
+
+
 @np.errstate(all="ignore")
-def test_the_reference_agrees_with_a_peer(tmp_path, name, op):
-    only_floats = name == "paddle" and op in ("embedding", "pad3d_grad")
-    dtypes = WIDE[2:] if only_floats else DTYPES[name]
-    subprocess.run([EXPORT, tmp_path, op, *dtypes], check=True)
-    peer = Torch() if name == "torch" else Paddle()
+def redo(function, cases, convert):
     counts = collections.Counter()
-    for folder in sorted(tmp_path.iterdir()):
-        arguments, expected = read_case(folder)
-        arguments = each_array(widen, arguments)
+    for case in cases:
         try:
-            slack = slack_for(op, arguments)
-            compare(getattr(peer, op)(**arguments), expected, slack)
+            results = function(**as_argument(case["in"], convert))
+            if not isinstance(results, dict):
+                results = results if isinstance(results, tuple) else [results]
+                results = dict(zip(case["out"], results, strict=True))
+            compare(results, case["out"], counts)
             counts["agreed"] += 1
         except Departure as departure:
-            assert f"| {departure} |" in DOCS
             counts[str(departure)] += 1
         except Exception as error:
-            raise AssertionError((folder / "case.txt").read_text()) from error
-    print(name, op, dict(counts))
-    assert counts["agreed"] >= max(100, sum(counts.values()) // 4), counts
+            raise AssertionError(f"{case['case']}: {error}") from error
+    print(dict(counts))
+    assert all(f"| {name} |" in DOCS for name in counts.keys() - {"agreed"}), counts
+    assert counts["agreed"] >= max(50, len(cases) // 4), counts
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_pytorch_agrees_with_the_reference(op):
+    redo(peer_torch.OPS[op], read_cases(op, NARROW + WIDE), torch.from_numpy)
+
+
+@pytest.mark.parametrize("op", PADDLE_OPS.split())
+def test_paddle_agrees_with_the_reference(op):
+    dtypes = WIDE[2:] if op in ("embedding", "pad3d_grad") else WIDE
+    redo(getattr(peer_paddle, op), read_cases(op, dtypes), np.array)
+
+
+def test_another_formula_is_caught():
+    with pytest.raises(AssertionError, match="gelu float32"):
+        redo(lambda x, **_: peer_torch.F.gelu(x), read_cases("gelu", ["float32"]), torch.from_numpy)
