@@ -38,12 +38,6 @@ DERIVATION(lerp) {
   INTO(OUT(0), where, OP(less_than, weight, 0.5), from_x, from_y);
 }
 
-INFER(comparison) {
-  (void)ctx, (void)in;
-  out[0]->dtype = TENON_BOOL;
-  return TENON_OK;
-}
-
 INFER(where) {
   (void)out;
   return tn_expect_dtype(ctx, "condition", VIEW(WHERE_CONDITION), "a comparison gives", TENON_BOOL);
@@ -52,23 +46,16 @@ INFER(where) {
 #define FIRST TN_OPERAND("x", "a tensor or a number", TENON_PARAM_KEY)
 #define ANOTHER(name, more) TN_OPERAND(name, "likewise, in the same dtype", more)
 #define RESULT .outputs = {TN_PARAM(TENSOR, "out", "in their common shape", .in_place = "x")}
-#define BINARY(name, types, text, ...)                                                             \
-  {                                                                                                \
-#name, tn_infer_nothing,                                                                       \
-        .doc = text, .dtypes = types,                                                              \
-        .arguments = {FIRST, ANOTHER("y", 0) }, RESULT, .family = "binary", __VA_ARGS__            \
-  }
-#define COMPARISON(name, types, text, ...)                                                         \
-  {                                                                                                \
-#name, infer_comparison,                                                                       \
-        .doc = text, .dtypes = types,                                                              \
-        .arguments = {FIRST, ANOTHER("y", 0) },                                                    \
-                      .outputs = {TN_TENSOR("out", "bool") }, .family = "binary", __VA_ARGS__      \
-  }
+// clang-format off
+#define BINARY(name, types, text, ...) \
+  {#name, tn_infer_nothing, .doc = text, .dtypes = types, .arguments = {FIRST, ANOTHER("y", 0)}, \
+   RESULT, .family = "binary", __VA_ARGS__}
+#define COMPARISON(name, types, text, ...) \
+  {#name, tn_infer_bool, .doc = text, .dtypes = types, .arguments = {FIRST, ANOTHER("y", 0)}, \
+   .outputs = {TN_TENSOR("out", "bool")}, .family = "binary", __VA_ARGS__}
 #define PRIMITIVE .since = 1, .primitive = TN_BINARY
 #define BITS "bool," TENON_INTEGERS
 
-// clang-format off
 const tn_builtin tn_binary_ops[] = {
     BINARY(add, TENON_NUMBERS, "x + y. Integers wrap, and a float is rounded once.", PRIMITIVE),
     BINARY(subtract, TENON_NUMBERS, "x - y, likewise.", PRIMITIVE),
@@ -112,7 +99,8 @@ const tn_builtin tn_binary_ops[] = {
      .dtypes = TN_REALS, RESULT, TN_DERIVED(clip, "full maximum minimum"),
      .arguments = {FIRST, ANOTHER("min", TENON_PARAM_OPTIONAL),
                    ANOTHER("max", TENON_PARAM_OPTIONAL)}},
-    {"lerp", tn_infer_nothing, .doc = "x + weight * (y - x), which is y itself for a weight of 1.",
+    {"lerp", tn_infer_nothing,
+     .doc = "x + weight * (y - x). For a weight of 1 and a finite y - x, that is y itself.",
      .dtypes = TENON_FLOATS, .arguments = {FIRST, ANOTHER("y", 0), ANOTHER("weight", 0)}, RESULT,
      TN_DERIVED(lerp, "full subtract add multiply less_than where")},
 };

@@ -18,8 +18,7 @@ static tenon_status infer_with_tensor(tenon_context *ctx, tenon_arg *in,
 DERIVATION(full_sr) { FILL(OUT(0), VALUE(FULL_VALUE)); }
 DERIVATION(with_tensor) { FILL(OUT(0), VALUE(FULL_WITH_TENSOR_VALUE)); }
 
-/* With `cast` among the needs, a plugin from before the primitives derives nothing from its `full`.
- */
+/* With `cast` among the needs, a plugin of ABI 1.0 derives nothing from its `full`. */
 #define FROM_FULL(name) .derive = derive_##name, .needs = "full cast", .keeps_dtype = true
 
 #define SHAPE TN_PARAM(INT_LIST, "shape", "the extents, none negative")

@@ -137,6 +137,7 @@ const tn_builtin tn_index_ops[] = {
                             .choices = "assign,add")},
      .outputs = {TN_PARAM(TENSOR, "out", "in the shape of arr", .in_place = "arr")},
      .indices = {TENON_PUT_ALONG_AXIS_INDICES, put_limit}, .since = 1, .primitive = TN_SCATTER,
+     .keeps_dtype = true,
      .for_kernels = "The `choice` of `reduce` is a TENON_PUT_*. The kernel checks the values of "
                     "`indices`, which may be empty, and first copies `arr` unless it is in place."},
     {"index_select", infer_select, .doc = "The slices of x at some positions along an axis.",

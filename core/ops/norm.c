@@ -281,9 +281,8 @@ const tn_builtin tn_norm_ops[] = {
      TN_DERIVED(rms_norm_grad, "cast mean multiply subtract sum")},
     {"batch_norm", infer_batch_norm,
      .doc = "As layer_norm, but with statistics, a scale and a bias for each channel.\n"
-            "It uses mean and variance if they are given, and else those of the batch. To keep "
-            "running\n"
-            "statistics, lerp toward the saved ones.",
+            "It uses mean and variance if they are given, and else those of the batch. To keep\n"
+            "running statistics, lerp toward the saved ones.",
      .dtypes = TENON_FLOATS,
      .arguments = {X, TN_OPTIONAL("mean", "float32 for a 16-bit x"),
                    TN_OPTIONAL("variance", "likewise"), SCALE, BIAS, EPSILON, FORMAT},

@@ -49,9 +49,8 @@ const tn_builtin tn_optimizer_ops[] = {
      .doc =
          "One step of Adam with decoupled weight decay; with a decay of 0, of Adam.\n"
          "The moments become m = beta1 m + (1 - beta1) grad and v = beta2 v + (1 - beta2) grad^2.\n"
-         "param becomes param (1 - rate decay) - rate m' / (sqrt(v') + epsilon), where m' and v' "
-         "are\n"
-         "the new moments over 1 - beta^step.",
+         "param becomes param (1 - rate decay) - rate m' / (sqrt(v') + epsilon), where m' and v'\n"
+         "are the new moments over 1 - beta^step.",
      .dtypes = TENON_FLOATS,
      .arguments = {STATE("param", "the parameters", TENON_PARAM_KEY),
                    STATE("grad", "their gradient, in their shape and dtype", 0),

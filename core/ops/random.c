@@ -116,24 +116,23 @@ DERIVATION(dropout_grad) {
 const tn_builtin tn_random_ops[] = {
     {"random_bits", infer_bits,
      .doc = "Words from Philox4x32-10.\n"
-            "Element i, in row-major order, is word i % 4 for the counter whose first two words "
-            "are the\n"
-            "low and high half of offset + i / 4, and whose others are 0. The key is seed, low "
-            "half first.",
+            "Element i, in row-major order, is word i % 4 for the counter whose first two words\n"
+            "are the low and high half of offset + i / 4, and whose others are 0. The key is\n"
+            "seed, low half first.",
      .dtypes = "int32", .arguments = {START, DTYPE("int32")}, RESULT, .since = 1,
      .primitive = TN_RANDOM},
     {"uniform", infer_uniform,
-     .doc = "Values from min to max: u * (max - min) + min, which may round to max.\n"
-            "u is the low 24 bits of a word of random_bits over 2^24. For float64 it is the low 53 "
-            "bits\n"
-            "of two words, the high half first, over 2^53.",
+     .doc =
+         "Values from min to max: u * (max - min) + min, which may round to max.\n"
+         "u is the low 24 bits of a word of random_bits over 2^24. For float64 it is the low 53\n"
+         "bits of two words, the high half first, over 2^53.",
      .dtypes = TENON_FLOATS,
      .arguments = {START, TN_NUMBER("min", "the least value", "0"),
                    TN_NUMBER("max", "the bound above", "1"), DTYPE("float32")},
      RESULT, TN_DERIVED(uniform, WORDS "bitwise_and:w multiply add")},
     {"randint", infer_randint,
      .doc = "Integers from low to below high.\n"
-            "Each is low + remainder(w, high - low), for the int64 w of two words, the high half "
+            "Each is low + remainder(w, high - low), for the int64 w of two words, the high half\n"
             "first.",
      .dtypes = TENON_INTEGERS,
      .arguments = {START, TN_PARAM(INT, "low", "the least value", .default_text = "0"),
@@ -153,8 +152,8 @@ const tn_builtin tn_random_ops[] = {
      .outputs = {TN_TENSOR("out", "in the shape of x"), TN_TENSOR("mask", "bool: which were kept")},
      TN_DERIVED(dropout, "random_bits:w bitwise_and:w less_equal:w dropout_grad")},
     {"dropout_grad", infer_dropout_grad,
-     .doc = "The gradient of dropout: out_grad / (1 - p) where mask holds, else 0. For a p of 1, "
-            "the factor is 0.",
+     .doc = "The gradient of dropout: out_grad / (1 - p) where mask holds, else 0.\n"
+            "For a p of 1, the factor is 0.",
      .dtypes = TENON_FLOATS, .arguments = {TN_TENSOR("mask", "as dropout gave it"), TN_OUT_GRAD, P},
      .outputs = {TN_X_GRAD}, TN_DERIVED(dropout_grad, "multiply where")},
 };

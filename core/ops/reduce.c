@@ -77,32 +77,20 @@ INFER(cumsum) {
 }
 
 #define KEEPDIM TN_FLAG("keepdim", "to keep the axes, with extent 1", "0")
-#define REDUCE(name, infer, types, text, ...)                                                      \
-  {                                                                                                \
-#name, infer,                                                                                  \
-        .doc = text, .dtypes = types,                                                              \
-        .arguments = {                                                                             \
-            TN_KEY("x", "the elements"),                                                           \
-            TN_PARAM(INT_LIST, "axis", "the axes to reduce; [] for all", .default_text = "[]"),    \
-            KEEPDIM },                                                                             \
-            .outputs = {TN_TENSOR("out", "in the dtype of x") },                                   \
-                        .family = "reduce",                                                        \
-                        .for_kernels =                                                             \
-                            "`axis` lists every axis to reduce, ascending. `x` may be empty.",     \
-                        __VA_ARGS__                                                                \
-  }
-#define POSITION(name, extreme)                                                                    \
-  {                                                                                                \
-#name, infer_position,                                                                         \
-        .doc = "The position of the first " #extreme "imum along an axis. A NaN wins.",            \
-        .dtypes = TN_ORDERED,                                                                      \
-        .arguments = {                                                                             \
-            TN_KEY("x", "the elements"), TN_AXIS, KEEPDIM },                                       \
-            .outputs = {                                                                           \
-                TN_TENSOR("out", "int64") },                                                       \
-                .family = "position",                                                              \
-                TN_DERIVED(name, #extreme " equal not_equal bitwise_or:b arange:l where:l min:l")  \
-  }
+// clang-format off
+#define REDUCE(name, infer, types, text, ...) \
+  {#name, infer, .doc = text, .dtypes = types, \
+   .arguments = {TN_KEY("x", "the elements"), \
+     TN_PARAM(INT_LIST, "axis", "the axes to reduce; [] for all", .default_text = "[]"), KEEPDIM}, \
+   .outputs = {TN_TENSOR("out", "in the dtype of x")}, .family = "reduce", \
+   .for_kernels = "`axis` lists every axis to reduce, ascending. `x` may be empty.", __VA_ARGS__}
+#define POSITION(name, extreme) \
+  {#name, infer_position, \
+   .doc = "The position of the first " #extreme "imum along an axis. A NaN wins.", \
+   .dtypes = TN_ORDERED, .arguments = {TN_KEY("x", "the elements"), TN_AXIS, KEEPDIM}, \
+   .outputs = {TN_TENSOR("out", "int64")}, .family = "position", \
+   TN_DERIVED(name, #extreme " equal not_equal bitwise_or:b arange:l where:l min:l")}
+// clang-format on
 #define PRIMITIVE .since = 1, .primitive = TN_REDUCE
 
 const tn_builtin tn_reduce_ops[] = {

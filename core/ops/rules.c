@@ -121,3 +121,9 @@ tenon_status tn_infer_nothing(tenon_context *ctx, tenon_arg *in, tenon_output_sh
   (void)ctx, (void)in, (void)out;
   return TENON_OK;
 }
+
+tenon_status tn_infer_bool(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
+  (void)ctx, (void)in;
+  out[0]->dtype = TENON_BOOL;
+  return TENON_OK;
+}

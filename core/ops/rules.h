@@ -61,8 +61,9 @@ tenon_status tn_read_real(tenon_context *ctx, const char *name, tenon_arg *scala
                           double most);
 tenon_status tn_read_shape(tenon_context *ctx, tenon_ints shape, int least_rank,
                            tenon_output_shape *out);
-/* For an elementwise op with nothing to check. */
+/* For an elementwise op with nothing to check, which gives the key dtype, or bool. */
 tenon_status tn_infer_nothing(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out);
+tenon_status tn_infer_bool(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out);
 
 /* A shape function's argument: NULL if it is absent. */
 #define VIEW(place) in[TENON_##place].as.tensor

@@ -82,25 +82,22 @@ DERIVATION(scan_grad) {
        IN(SCAN_GRAD_OUT_GRAD), INT(SCAN_GRAD_AXIS), "add");
 }
 
-#define SCAN(op, extreme)                                                                                      \
-  {                                                                                                            \
-#op, infer_scan,                                                                                           \
-        .derive = derive_##op, .keeps_dtype = true, .writes_views = true,                                      \
-        .needs =                                                                                               \
-            "cast arange:l cast:l less_than equal not_equal bitwise_or:b bitwise_and:b where where:l where:w", \
-        .doc = "The running " extreme " along an axis, and where it was found.\n"                              \
-               "Of equal values, +0 and -0 among them, the later wins. A NaN wins over all that\n"             \
-               "follows except a later NaN. Rank 0 gives itself and index 0.",                                 \
-        .dtypes = "bool," TENON_INTEGERS "," TENON_FLOATS,                                                     \
-        .arguments = {                                                                                         \
-            TN_PARAM(TENSOR, "x", "the values", .flags = TENON_PARAM_KEY), TN_AXIS,                            \
-            TN_PARAM(DTYPE, "dtype", "of indices: int32 or int64; it must hold the extent",                    \
-                     .default_text = "int64") },                                                               \
-            .outputs = {TN_PARAM(TENSOR, "out", "x at indices, bit for bit"),                                  \
-                        TN_PARAM(TENSOR, "indices", "positions along axis") },                                 \
-                        .family = "scan",                                                                      \
-                        .for_kernels = "Rank 0 has axis 0 and counts as one line of one element."              \
-  }
+// clang-format off
+#define SCAN(op, extreme) \
+  {#op, infer_scan, .derive = derive_##op, .keeps_dtype = true, .writes_views = true, \
+   .needs = "cast arange:l cast:l less_than equal not_equal bitwise_or:b bitwise_and:b " \
+            "where where:l where:w", \
+   .doc = "The running " extreme " along an axis, and where it was found.\n" \
+          "Of equal values, +0 and -0 among them, the later wins. A NaN wins over all that\n" \
+          "follows except a later NaN. Rank 0 gives itself and index 0.", \
+   .dtypes = TN_ORDERED, \
+   .arguments = {TN_KEY("x", "the values"), TN_AXIS, \
+                 TN_PARAM(DTYPE, "dtype", "of indices: int32 or int64; it must hold the extent", \
+                          .default_text = "int64")}, \
+   .outputs = {TN_TENSOR("out", "x at indices, bit for bit"), \
+               TN_TENSOR("indices", "positions along axis")}, \
+   .family = "scan", .for_kernels = "Rank 0 has axis 0 and counts as one line of one element."}
+// clang-format on
 
 #define SCAN_GRAD(op)                                                                              \
   {                                                                                                \

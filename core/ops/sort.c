@@ -36,9 +36,7 @@ DERIVATION(topk) {
 }
 
 #define X TN_KEY("x", "of rank 1 or more")
-#define RESULTS                                                                                    \
-  .outputs = {TN_TENSOR("out", "x at indices"), TN_TENSOR("indices", "int64 positions along "      \
-                                                                     "axis")}
+#define RESULTS TN_TENSOR("out", "x at indices"), TN_TENSOR("indices", "int64 positions along axis")
 
 const tn_builtin tn_sort_ops[] = {
     {"argsort", infer_argsort,
@@ -46,10 +44,11 @@ const tn_builtin tn_sort_ops[] = {
             "Equal elements, +0 and -0 among them, keep their order in either direction. NaNs are\n"
             "equal to each other, and above all else.",
      .dtypes = TN_ORDERED,
-     .arguments = {X, TN_AXIS, TN_FLAG("descending", "for the greatest first", "0")}, RESULTS,
-     .since = 1, .primitive = TN_SORT},
+     .arguments = {X, TN_AXIS, TN_FLAG("descending", "for the greatest first", "0")},
+     .outputs = {RESULTS}, .since = 1, .primitive = TN_SORT, .keeps_dtype = true},
     {"topk", infer_topk, .doc = "The first k of what argsort gives.", .dtypes = TN_ORDERED,
      .arguments = {X, TN_PARAM(INT, "k", "how many"), TN_AXIS,
                    TN_FLAG("largest", "for the greatest first", "1")},
-     RESULTS, TN_DERIVED(topk, "argsort cast cast:l"), .writes_views = true, .keeps_dtype = true},
+     .outputs = {RESULTS}, TN_DERIVED(topk, "argsort cast cast:l"), .writes_views = true,
+     .keeps_dtype = true},
 };

@@ -110,12 +110,6 @@ DERIVATION(scale) {
   }
 }
 
-INFER(predicate) {
-  (void)ctx, (void)in;
-  out[0]->dtype = TENON_BOOL;
-  return TENON_OK;
-}
-
 INFER(grad) {
   return tn_expect_like(ctx, "out_grad", in[1].as.tensor, "the first argument has", out[0]->dtype,
                         in[0].as.tensor->rank, in[0].as.tensor->shape);
@@ -148,21 +142,16 @@ INFER(scale) {
 #define RESULT .outputs = {TN_PARAM(TENSOR, "out", "in the shape of x", .in_place = "x")}
 #define APPROXIMATE TN_FLAG("approximate", "for the tanh form", "0")
 #define OUT_GRAD TN_PARAM(TENSOR, "out_grad", "the gradient of out", .flags = TENON_PARAM_BROADCAST)
-#define UNARY(name, types, text, ...)                                                              \
-  {                                                                                                \
-#name, tn_infer_nothing, .doc = text, .dtypes = types,                                         \
-                             .arguments = {X }, RESULT, .family = "unary", __VA_ARGS__             \
-  }
-#define PRIMITIVE .since = 1, .primitive = TN_UNARY
-#define FROM_OUTPUT(name, text, list)                                                              \
-  {                                                                                                \
-#name, infer_grad,                                                                             \
-        .doc = text, .dtypes = TENON_FLOATS,                                                       \
-        .arguments = {ELEMENTS("out", "the forward op's result"), OUT_GRAD },                      \
-                      .outputs = {TN_X_GRAD }, .family = "output_grad", TN_DERIVED(name, list)     \
-  }
-
 // clang-format off
+#define UNARY(name, types, text, ...) \
+  {#name, tn_infer_nothing, .doc = text, .dtypes = types, .arguments = {X}, RESULT, \
+   .family = "unary", __VA_ARGS__}
+#define PRIMITIVE .since = 1, .primitive = TN_UNARY
+#define FROM_OUTPUT(name, text, list) \
+  {#name, infer_grad, .doc = text, .dtypes = TENON_FLOATS, \
+   .arguments = {ELEMENTS("out", "the forward op's result"), OUT_GRAD}, .outputs = {TN_X_GRAD}, \
+   .family = "output_grad", TN_DERIVED(name, list)}
+
 const tn_builtin tn_unary_ops[] = {
     UNARY(negative, TENON_NUMBERS, "-x. Integers wrap.", PRIMITIVE),
     UNARY(abs, TN_REALS, "|x|. The lowest integer gives itself.", PRIMITIVE),
@@ -192,19 +181,19 @@ const tn_builtin tn_unary_ops[] = {
     UNARY(relu, TN_REALS, "maximum(x, 0).", TN_DERIVED(relu, "maximum")),
     UNARY(sigmoid, TENON_FLOATS, "1 / (1 + exp(-x)), within 12 ULP; a denormal result may be 0.",
           TN_DERIVED(sigmoid, "negative exp add divide")),
-    UNARY(silu, TENON_FLOATS, "x * sigmoid(x), with the error of that sigmoid.",
+    UNARY(silu, TENON_FLOATS, "x * sigmoid(x), within 16 ULP; a denormal sigmoid may be 0.",
           TN_DERIVED(silu, "negative exp add divide")),
     UNARY(softplus, TENON_FLOATS, "log(1 + exp(x)), with no overflow, within 16 ULP.",
           TN_DERIVED(softplus, "maximum abs negative exp log1p add")),
-    {"isnan", infer_predicate, .doc = "Whether x is a NaN.", .dtypes = TENON_FLOATS,
+    {"isnan", tn_infer_bool, .doc = "Whether x is a NaN.", .dtypes = TENON_FLOATS,
      .arguments = {X}, .outputs = {TN_TENSOR("out", "bool")}, .family = "unary",
      TN_DERIVED(isnan, "not_equal")},
     {"gelu", infer_gelu, .dtypes = TENON_FLOATS, .arguments = {X, APPROXIMATE}, RESULT,
      .doc = "x / 2 * (1 + erf(x / sqrt(2))).\n"
             "The tanh form has tanh(sqrt(2 / pi) * (x + 0.044715 x^3)) in place of the erf.",
      TN_DERIVED(gelu, "multiply add erf tanh")},
-    {"leaky_relu", infer_leaky_relu, .doc = "x where that is above 0, else x * negative_slope.",
-     .dtypes = TENON_FLOATS, RESULT,
+    {"leaky_relu", infer_leaky_relu, .dtypes = TENON_FLOATS, RESULT,
+     .doc = "x where that is above 0, else x * negative_slope, within 2 ULP.",
      .arguments = {X, TN_NUMBER("negative_slope", "the slope below 0", "0.01")},
      TN_DERIVED(leaky_relu, "less_than multiply where")},
     {"scale", infer_scale, .dtypes = TENON_FLOATS, RESULT,

@@ -63,7 +63,8 @@ class Param:
 
     def shown(self) -> str:
         name = self.name + ("[]" if self.kind == "TENSOR_LIST" else "")
-        return f"{name}={self.default_text}" if self.default_text else name
+        default = self.default_text or ("None" if "OPTIONAL" in self.flags else "")
+        return f"{name}={default}" if default else name
 
     def described(self) -> str:
         notes = [
@@ -138,7 +139,16 @@ def read_ops() -> list[Op]:
     files = [Path(f"core/ops/{name}.c") for name in FIRST_FILES]
     files += sorted(set(Path("core/ops").glob("*.c")) - set(files))
     compiler = shlex.split(os.environ.get("CC", "cc"))
-    command = [*compiler, "-E", "-P", "-Iabi", "-Icore/include", "-Icore", "-Icore/common/include", *map(str, files)]
+    command = [
+        *compiler,
+        "-E",
+        "-P",
+        "-Iabi",
+        "-Icore/include",
+        "-Icore",
+        "-Icore/common/include",
+        *map(str, files),
+    ]
     source = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     ops = []
     for table in re.findall(r"^const tn_builtin \w+\[\] =.*?\};$", source, re.M | re.S):
@@ -209,7 +219,9 @@ def reference(ops: list[Op]) -> str:
         arguments, outputs = (", ".join(map(Param.shown, p)) for p in (op.arguments, op.outputs))
         meaning = re.sub(r"\n  (\w+) +(.*)", r"<br>`\1`: \2.", op.doc).replace("\n", " ")
         meaning += f" For {dtype_sets(op.dtypes)}." if op.dtypes else ""
-        meaning += f" Primitive: {op.primitive.removeprefix('TN_').lower()}." if op.primitive else ""
+        meaning += (
+            f" Primitive: {op.primitive.removeprefix('TN_').lower()}." if op.primitive else ""
+        )
         params = "<br>".join(param.described() for param in op.arguments + op.outputs)
         cells = [f"`{op.name}({arguments})` → `{outputs}`", meaning, params]
         rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n")

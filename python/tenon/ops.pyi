@@ -1333,7 +1333,7 @@ def lerp(
     *,
     out: ArrayLike | None = None,
 ) -> Tensor:
-    """x + weight * (y - x), which is y itself for a weight of 1.
+    """x + weight * (y - x). For a weight of 1 and a finite y - x, that is y itself.
 
     Dtypes: float16, bfloat16, float32, float64.
 
@@ -1915,8 +1915,8 @@ def batch_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """As layer_norm, but with statistics, a scale and a bias for each channel.
 
-    It uses mean and variance if they are given, and else those of the batch. To keep running
-    statistics, lerp toward the saved ones.
+    It uses mean and variance if they are given, and else those of the batch. To keep
+    running statistics, lerp toward the saved ones.
 
     Dtypes: float16, bfloat16, float32, float64.
 
@@ -2013,8 +2013,8 @@ def adamw(
     """One step of Adam with decoupled weight decay; with a decay of 0, of Adam.
 
     The moments become m = beta1 m + (1 - beta1) grad and v = beta2 v + (1 - beta2) grad^2.
-    param becomes param (1 - rate decay) - rate m' / (sqrt(v') + epsilon), where m' and v' are
-    the new moments over 1 - beta^step.
+    param becomes param (1 - rate decay) - rate m' / (sqrt(v') + epsilon), where m' and v'
+    are the new moments over 1 - beta^step.
 
     Dtypes: float16, bfloat16, float32, float64.
 
@@ -2155,8 +2155,9 @@ def random_bits(
 ) -> Tensor:
     """Words from Philox4x32-10.
 
-    Element i, in row-major order, is word i % 4 for the counter whose first two words are the
-    low and high half of offset + i / 4, and whose others are 0. The key is seed, low half first.
+    Element i, in row-major order, is word i % 4 for the counter whose first two words
+    are the low and high half of offset + i / 4, and whose others are 0. The key is
+    seed, low half first.
 
     Dtypes: int32.
 
@@ -2191,8 +2192,8 @@ def uniform(
 ) -> Tensor:
     """Values from min to max: u * (max - min) + min, which may round to max.
 
-    u is the low 24 bits of a word of random_bits over 2^24. For float64 it is the low 53 bits
-    of two words, the high half first, over 2^53.
+    u is the low 24 bits of a word of random_bits over 2^24. For float64 it is the low 53
+    bits of two words, the high half first, over 2^53.
 
     Dtypes: float16, bfloat16, float32, float64.
 
@@ -2231,7 +2232,8 @@ def randint(
 ) -> Tensor:
     """Integers from low to below high.
 
-    Each is low + remainder(w, high - low), for the int64 w of two words, the high half first.
+    Each is low + remainder(w, high - low), for the int64 w of two words, the high half
+    first.
 
     Dtypes: uint8, int8, int16, int32, int64.
 
@@ -2339,8 +2341,9 @@ def dropout_grad(
     *,
     out: ArrayLike | None = None,
 ) -> Tensor:
-    """The gradient of dropout: out_grad / (1 - p) where mask holds, else 0. For a p of 1, the
-    factor is 0.
+    """The gradient of dropout: out_grad / (1 - p) where mask holds, else 0.
+
+    For a p of 1, the factor is 0.
 
     Dtypes: float16, bfloat16, float32, float64.
 
@@ -3306,7 +3309,7 @@ def silu(
     *,
     out: ArrayLike | None = None,
 ) -> Tensor:
-    """x * sigmoid(x), with the error of that sigmoid.
+    """x * sigmoid(x), within 16 ULP; a denormal sigmoid may be 0.
 
     Dtypes: float16, bfloat16, float32, float64.
 
@@ -3400,7 +3403,7 @@ def leaky_relu(
     *,
     out: ArrayLike | None = None,
 ) -> Tensor:
-    """x where that is above 0, else x * negative_slope.
+    """x where that is above 0, else x * negative_slope, within 2 ULP.
 
     Dtypes: float16, bfloat16, float32, float64.
 

@@ -5,6 +5,7 @@
 #include <tenon/tenon.h>
 
 #include "conform/cases/sums.h"
+#include "conform/ops/formula.h"
 #include "conform/ops/known.h"
 
 Test(elements, every_16_bit_float_survives_a_round_trip_and_ties_go_to_even) {
@@ -141,6 +142,22 @@ Test(plans, each_built_in_op_has_a_reference_for_each_of_its_dtypes) {
     }
   }
   cr_assert_gt(count, 100);
+  tenon_runtime_release(runtime);
+}
+
+Test(plans, a_bound_in_ulp_is_the_one_that_the_schema_states) {
+  tenon_runtime *runtime;
+  cr_assert_eq(tenon_runtime_create(NULL, &runtime), TENON_OK, "%s", tenon_last_error());
+  const kit_op *reference;
+  for (int64_t i = 0; (reference = kit_op_at(i)); i++) {
+    const kit_formula *formula = reference->data;
+    const tenon_op *op;
+    if (reference->build == kit_build_formula && !formula->magnitude) {
+      cr_assert_eq(tenon_op_find(runtime, reference->name, &op), TENON_OK);
+      const char *bound = strstr(tenon_op_schema(op)->doc, "within ");
+      cr_expect_eq(bound ? strtod(bound + 7, NULL) : 0, formula->ulps, "%s", reference->name);
+    }
+  }
   tenon_runtime_release(runtime);
 }
 

@@ -44,7 +44,7 @@ check-conformance: all $(PLANTED) $(VENV_READY)
 check-conformance-planted: all $(PLANTED) $(VENV_READY)
 	$(KIT_PYTEST) $(KIT_TESTS)/test_faults.py
 
-check-conformance-backends: all $(TEST_PLUGIN_DIR)/cpu_wide.so $(VENV_READY)
+check-conformance-backends: all $(TEST_PLUGIN_DIR)/cpu_wide.so $(STARTER) $(VENV_READY)
 	$(KIT_PYTEST) $(KIT_TESTS)/test_backends.py
 
 check-conformance-page: all $(PLANTED) $(VENV_READY)

@@ -55,8 +55,8 @@ def cummin_grad(**arguments):
 
 
 def pad(x, paddings, mode, pad_value, data_format):
-    value = check_padding(x, paddings, mode, pad_value, data_format) or 0
-    return paddle._C_ops.pad3d(x, paddings, mode, float(value), data_format)
+    value = check_padding(x, paddings, mode, pad_value, data_format)
+    return paddle._C_ops.pad3d(x, paddings, mode, float(0 if value is None else value), data_format)
 
 
 def pad3d(x, **attributes):

@@ -1,10 +1,11 @@
-"""Every built-in op in PyTorch's terms. Floats arrive as float64, and so do scalars, with rank 0."""
+"""Every built-in op in PyTorch's terms. Floats arrive as float64, and scalars with rank 0."""
 
 import ctypes
 import functools
 import math
 import os
 import subprocess
+import sys
 import tempfile
 
 import numpy as np
@@ -26,6 +27,20 @@ def is_whole(x):
     return not (x.is_floating_point() or x.is_complex())
 
 
+def by_parts(function):
+    """PyTorch takes extra steps with complex numbers, which spread NaNs and lose a zero's sign."""
+
+    @functools.wraps(function)
+    def apply(**arguments):
+        split = {k: v for k, v in arguments.items() if torch.is_tensor(v) and v.is_complex()}
+        if not split:
+            return function(**arguments)
+        real, imag = ({k: part(v) for k, v in split.items()} for part in (torch.real, torch.imag))
+        return torch.complex(function(**arguments | real), function(**arguments | imag))
+
+    return apply
+
+
 def gradients(forward, inputs, out_grad):
     leaves = [each.detach().requires_grad_() for each in inputs]
     return torch.autograd.grad(forward(*leaves), leaves, out_grad)
@@ -41,8 +56,8 @@ def linear_gradient(forward, x, out_grad):
 
 # ---- Elementwise ----
 
-SAME_NAMES = """abs floor ceil trunc round sqrt rsqrt reciprocal exp expm1 log log1p sin cos tanh erf
-    sign isnan sigmoid relu negative bitwise_not logical_not multiply maximum minimum not_equal
+SAME_NAMES = """abs floor ceil trunc round sqrt rsqrt reciprocal exp expm1 log log1p sin cos tanh
+    erf sign isnan sigmoid relu bitwise_not logical_not multiply maximum minimum not_equal
     less_equal greater_equal bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor
     bitwise_left_shift bitwise_right_shift lerp"""
 IN_ORDER = {name: getattr(torch, name) for name in SAME_NAMES.split()} | {
@@ -63,17 +78,6 @@ def in_order(function):
     return lambda **operands: function(*operands.values())
 
 
-def by_parts(function):
-    """PyTorch multiplies a complex y by 1 first, which spreads its infinities and NaNs."""
-
-    def apply(x, y):
-        if x.is_complex():
-            return torch.complex(function(x.real, y.real), function(x.imag, y.imag))
-        return function(x, y)
-
-    return apply
-
-
 def division(of_integers, of_floats=None):
     def apply(x, y):
         if not is_whole(x):
@@ -85,11 +89,14 @@ def division(of_integers, of_floats=None):
 
 
 OPS |= {name: in_order(function) for name, function in IN_ORDER.items()} | {
-    "add": by_parts(torch.add),
-    "subtract": by_parts(torch.subtract),
+    "negative": by_parts(in_order(torch.negative)),
+    "add": by_parts(in_order(torch.add)),
+    "subtract": by_parts(in_order(torch.subtract)),
     "divide": division(functools.partial(torch.div, rounding_mode="trunc"), torch.div),
     "floor_divide": division(torch.floor_divide),
-    "remainder": division(torch.remainder, torch.remainder),
+    "remainder": division(
+        torch.remainder, lambda x, y: Partly("huge quotients", (x / y).abs() > 1e300, x % y)
+    ),
     "pow": lambda x, y: torch.pow(x, y),
     "clip": lambda x, min=None, max=None: torch.clamp(x, x if min is None else min, max),
     "scale": lambda x, scale=1, bias=0: x * scale + bias,
@@ -126,15 +133,13 @@ def adamw(param, grad, moment1, moment2, learning_rate, step, **options):
 @op
 def cast(x, dtype):
     to = getattr(torch, dtype)
+    x = x if to.is_complex or to == torch.bool else x.real
+    if dtype in ("float16", "bfloat16"):
+        return Partly("double rounding", x.float().to(x.dtype) != x, x.to(to).double())
     if is_whole(x) or to.is_floating_point or to.is_complex or to == torch.bool:
-        if dtype not in ("float16", "bfloat16"):
-            return x.to(to)
-        real = x.real if x.is_complex() else x
-        inexact = real.float().to(real.dtype) != real
-        return Partly("double rounding", inexact & ~real.isnan(), real.to(to).double())
-    real, limits = x.real, torch.iinfo(to)
-    fits = (real.trunc() >= limits.min) & (real < float(limits.max + 1))
-    return Partly("floats out of range", ~fits, real.where(fits, 0).to(to))
+        return x.to(to)
+    fits = (x.trunc() >= torch.iinfo(to).min) & (x < float(torch.iinfo(to).max + 1))
+    return Partly("floats out of range", ~fits, x.where(fits, 0).to(to))
 
 
 @op
@@ -173,6 +178,7 @@ def pad(x, paddings, mode, pad_value, data_format):
 
 
 @op
+@by_parts
 def pad3d_grad(x, out_grad, pad_value, **attributes):
     depart("crops past the end", out_grad.numel() == 0)
     forward = functools.partial(pad, pad_value=torch.tensor(0.0), **attributes)
@@ -180,7 +186,7 @@ def pad3d_grad(x, out_grad, pad_value, **attributes):
 
 
 OPS |= {
-    "pad3d": pad,
+    "pad3d": by_parts(pad),
     "flatten": lambda x, start_axis, stop_axis: x.flatten(start_axis, stop_axis),
     "flatten_grad": lambda x, out_grad: out_grad.reshape(x.shape),
     "reshape": lambda x, shape: x.reshape(shape),
@@ -226,7 +232,8 @@ def embedding_sparse_grad(ids, weight, out_grad, padding_idx):
 
 @op
 def merge_selected_rows(x):
-    return {"out": as_rows(as_sparse(x))}
+    sums = by_parts(lambda value: as_sparse(x | {"value": value}).values())(value=x["value"])
+    return {"out": as_rows(as_sparse(x)) | {"value": sums}}
 
 
 @op
@@ -342,6 +349,7 @@ def rms_norm(x, scale=None, epsilon=1e-5):
 
 @op
 def rms_norm_grad(x, inverse_rms, out_grad, scale=None):
+    depart("free statistics", not torch.allclose(inverse_rms, rms_norm(x)[1], 1e-7, 0, True))
     scale = x.new_ones(x.shape[-1]) if scale is None else scale
     return gradients(lambda *leaves: rms_norm(*leaves)[0], [x, scale], out_grad)
 
@@ -467,7 +475,8 @@ extern "C" void words(uint64_t seed, uint64_t offset, uint64_t count, uint32_t *
 def philox():
     with tempfile.TemporaryDirectory() as folder:
         compiler = os.environ.get("CXX", "c++").split()
-        flags = ["-std=c++20", "-shared", "-fPIC", f"-I{torch.__path__[0]}/include", "-xc++", "-"]
+        flags = ["-std=c++20", "-shared", "-fPIC", "-xc++", "-"]
+        flags += [f"-I{root}/include" for root in (torch.__path__[0], sys.prefix)]
         subprocess.run([*compiler, *flags, f"-o{folder}/p.so"], input=PHILOX, text=True, check=True)
         return ctypes.CDLL(f"{folder}/p.so").words
 

@@ -1,9 +1,11 @@
 """The bundled backends pass the whole kit, with every kernel that their profiles require."""
 
+import json
+import subprocess
 from pathlib import Path
 
 import pytest
-from kit import BUILD, conform
+from kit import BUILD, TENON, conform
 
 TABLE = Path(__file__).parents[2] / "tools/conform/profiles.tsv"
 PROFILES = [line.split("\t") for line in TABLE.read_text().splitlines()]
@@ -39,6 +41,15 @@ def test_a_bundled_backend_passes(tmp_path, backend, profile):
                 if kernel["op"] == op and "derived" not in kernel
             }
             assert has == set(dtypes.split(",")), op
+
+
+def test_the_starter_passes_and_derives_every_other_op(tmp_path):
+    starter = BUILD / "tests/plugins/starter/libtenon_starter.so"
+    options = ["--require", "primitives", "--quick", "--strict", "--timeout", 120]
+    report = conform(tmp_path, starter, *options, env={"TENON_DERIVE": "missing"})
+    assert_passes(report)
+    ops = json.loads(subprocess.check_output([TENON, "ops", "--json"]))
+    assert {kernel["op"] for kernel in report["kernels"]} == {op["name"] for op in ops}
 
 
 def test_a_driver_that_batches_passes(tmp_path):

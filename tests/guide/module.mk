@@ -13,5 +13,5 @@ $(CXX_PLUGIN): $(CXX_PLUGIN_OBJECT) tests/guide/exports.map
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) -shared $(NO_UNDEFINED) \
 	  -Wl,--version-script=tests/guide/exports.map -o $@ $<
 
-check-guide: $(COMMAND_AND_PLUGINS) $(CXX_PLUGIN) $(VENV_READY)
+check-guide: $(COMMAND_AND_PLUGINS) $(CXX_PLUGIN) $(STARTER) $(VENV_READY)
 	$(Q)$(TEST_ENV) CC='$(CC)' PYTHONPATH=tests/cli $(VENV)/bin/python $(PYTEST) tests/guide

@@ -68,7 +68,9 @@ WHOLE(just_one, v[0] ^ v[1])
 WHOLE(shift_left, v[1] < 8 * (uint64_t)format->bytes ? v[0] << v[1] : 0)
 
 static kit_wide clip(const kit_wide *v) { return kit_lesser(kit_greater(v[0], v[1]), v[2]); }
-static kit_wide lerp(const kit_wide *v) { return v[2] == 1 ? v[1] : v[0] + v[2] * (v[1] - v[0]); }
+static kit_wide lerp(const kit_wide *v) {
+  return v[2] == 1 && !isnan(v[0]) ? v[1] : v[0] + v[2] * (v[1] - v[0]);
+}
 static kit_wide lerp_size(const kit_wide *v) {
   return v[2] == 1 ? 0 : (fabsl(v[0]) + fabsl(v[1])) * (1 + fabsl(v[2]));
 }
