@@ -1,7 +1,7 @@
 # kernels/ is compiled once for each instruction set. Everything else is baseline code.
 CPU_KERNEL_SOURCES := $(wildcard plugins/cpu/kernels/*.c)
-CPU_KERNEL_FLAGS := -fopenmp-simd -fno-strict-aliasing -fno-trapping-math -Wno-psabi \
-  -Wno-pass-failed
+CPU_KERNEL_FLAGS := -fopenmp-simd -fno-strict-aliasing -fno-trapping-math -fno-math-errno \
+  -Wno-psabi -Wno-pass-failed
 CPU_FLAGS_baseline := -DVECTOR_BYTES=16
 CPU_FLAGS_avx2 := -DVECTOR_BYTES=32 -mavx2 -mfma -mf16c
 CPU_FLAGS_avx512 := -DVECTOR_BYTES=64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c \
@@ -13,6 +13,8 @@ cpu_kernel_objects = $(CPU_KERNEL_SOURCES:plugins/cpu/kernels/%.c=$(BUILD)/obj/p
 define cpu_path
 $(call tables,$(BUILD)/obj/plugins/cpu/$(1)/table.o,KERNELS,$(CPU_KERNEL_SOURCES))
 $(BUILD)/obj/plugins/cpu/$(1)/%.o: EXTRA_CFLAGS += $(CPU_KERNEL_FLAGS) -DCPU_PATH=$(2) $(3)
+$(BUILD)/obj/plugins/cpu/$(1)/elementwise.o: EXTRA_CFLAGS += -fwrapv
+$(BUILD)/obj/plugins/cpu/$(1)/product.o: EXTRA_CFLAGS += -ffp-contract=fast
 $(BUILD)/obj/plugins/cpu/$(1)/%.o: plugins/cpu/kernels/%.c $(FLAGS_FILE)
 	$$(call say,CC,$$<:$(1))
 	@mkdir -p $$(@D)

@@ -106,6 +106,9 @@ static tenon_status load(tenon_context *ctx) {
   cpu_settings_read(ctx, device);
   for (const tenon_kernel *const *table = device->path->tables; *table; table++) {
     for (const tenon_kernel *row = *table; row->op; row++) {
+      if (row->layout == TENON_LAYOUT_VIEWS && ctx->host->abi_minor < 1) {
+        continue;
+      }
       tenon_kernel kernel = *row;
       kernel.struct_size = sizeof kernel;
       const tenon_status status = ctx->host->add_kernel(ctx, &kernel);

@@ -4,8 +4,8 @@ KIT_RUNNER_OBJECTS := $(call objects,tests/cpu/kit.c \
   $(addprefix tools/conform/worker/,binding.c region.c verify.c))
 CPU_FIXTURE_OBJECTS := $(call objects,tests/cpu/ops/fixture.c)
 $(eval $(call test_program,ops,$(call objects,$(wildcard tests/cpu/ops/*.c))))
-$(eval $(call test_program,cpu,$(call objects,$(addprefix tests/cpu/,same_bits.c threads.c device.c) \
-  core/common/limits.c) $(CPU_FIXTURE_OBJECTS) $(KIT_RUNNER_OBJECTS)))
+$(eval $(call test_program,cpu,$(call objects,$(addprefix tests/cpu/,same_bits.c threads.c device.c \
+  tables.c) core/common/limits.c) $(CPU_FIXTURE_OBJECTS) $(KIT_RUNNER_OBJECTS)))
 $(eval $(call test_program,cpu-huge,$(call objects,tests/cpu/huge.c) $(CPU_FIXTURE_OBJECTS)))
 $(eval $(call host_program,$(TEST_DIR)/digest,$(call objects,tests/cpu/digest.c) $(KIT_RUNNER_OBJECTS)))
 

@@ -11,7 +11,8 @@
 /* Ends a file, and registers its kernels: KERNELS(file, {.op = "name", dtypes, kernel}, ...). */
 #define KERNELS(file, ...) const tenon_kernel PER_PATH(cpu_##file##_kernels)[] = {__VA_ARGS__, {0}}
 
-#define ORDERED "bool," TENON_INTEGERS "," TENON_FLOATS
+#define REALS TENON_INTEGERS "," TENON_FLOATS
+#define ORDERED "bool," REALS
 
 /* How far ahead of its reads a kernel prefetches, in bytes. The hardware's prefetcher alone falls
  * behind a loop that pauses to compute or write. */

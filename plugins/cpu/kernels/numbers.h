@@ -4,6 +4,8 @@
 #ifndef TENON_CPU_NUMBERS_H
 #define TENON_CPU_NUMBERS_H
 
+#include <math.h>
+
 #include "kernels.h"
 
 typedef enum {
@@ -76,6 +78,13 @@ INLINE uint32_t bits_of_float(float value) {
 INLINE uint32_t choose(bool condition, uint32_t if_true, uint32_t if_false) {
   const uint32_t mask = -(uint32_t)condition;
   return (if_true & mask) | (if_false & ~mask);
+}
+
+/* Rounds to the neighbour whose last bit is set, so that rounding on to 16 bits is as if once. */
+INLINE float round_to_odd(double x) {
+  const float nearest = (float)x;
+  const uint32_t toward_zero = bits_of_float(nearest) - (fabs((double)nearest) > fabs(x));
+  return float_of_bits(toward_zero | ((double)nearest != x));
 }
 
 INLINE float bf16_widen(uint16_t x) { return float_of_bits((uint32_t)x << 16); }

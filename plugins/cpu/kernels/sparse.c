@@ -2,12 +2,14 @@
  * whole rows of the result, and the work does not depend on the table's height. */
 #include <math.h>
 
+#include "map.h"
 #include "sums.h"
 
 enum { UPDATE_PIECE = 256, GROUPS_AHEAD = 4, MOST_PREFETCHED = 512 };
 
 typedef struct sparse_job sparse_job;
-typedef void update_fn(const sparse_job *job, int64_t group, int64_t first, int64_t count);
+typedef void update_fn(const sparse_job *job, void *piece, int64_t group, int64_t first,
+                       int64_t count);
 
 struct sparse_job {
   const tenon_rows_view *grad;
@@ -18,6 +20,8 @@ struct sparse_job {
   bool streams;
   update_fn *update;
   tenon_scalar rate;
+  strided row;      /* of the table */
+  int64_t row_step; /* in bytes */
 };
 
 /* K_step is the type in which kind K works out param - rate * sum, and K_descend does that. */
@@ -33,13 +37,6 @@ WRAPPING_DESCENT(u32, uint32_t)
 WRAPPING_DESCENT(u64, uint64_t)
 
 typedef double f16_step, bf16_step, f32_step, f64_step;
-
-/* Rounds to the neighbour whose last bit is set, so that rounding on to 16 bits is as if once. */
-INLINE float round_to_odd(double x) {
-  const float nearest = (float)x;
-  const uint32_t toward_zero = bits_of_float(nearest) - (fabs((double)nearest) > fabs(x));
-  return float_of_bits(toward_zero | ((double)nearest != x));
-}
 
 INLINE uint16_t f16_descend(uint16_t param, double rate, double sum) {
   return f16_round(round_to_odd(f16_widen(param) - rate * sum));
@@ -80,7 +77,7 @@ static void prefetch_group(const sparse_job *job, int64_t group, bool with_table
       prefetch(job->value, grad->order[k] * row_bytes, bytes);
     }
     if (with_table) {
-      prefetch(job->to, grad->group_rows[group] * row_bytes, bytes);
+      prefetch(job->to, grad->group_rows[group] * job->row_step, bytes);
     }
   }
 }
@@ -110,10 +107,20 @@ static void merge_groups(const void *argument, int64_t begin, int64_t end) {
 
 static void update_groups(const void *argument, int64_t begin, int64_t end) {
   const sparse_job *job = argument;
+  const int64_t parts = parts_of(job->row.dtype);
   for (int64_t group = begin; group < end; group++) {
     prefetch_group(job, group + GROUPS_AHEAD, true);
+    char *row = job->to + job->grad->group_rows[group] * job->row_step;
     for (int64_t first = 0; first < job->width; first += UPDATE_PIECE) {
-      job->update(job, group, first, min64(UPDATE_PIECE, job->width - first));
+      const int64_t count = min64(UPDATE_PIECE, job->width - first);
+      if (is_dense(&job->row)) {
+        job->update(job, row + first * job->loops->size, group, first, count);
+      } else {
+        double piece[UPDATE_PIECE];
+        gather(piece, &job->row, row, first / parts, count / parts);
+        job->update(job, piece, group, first, count);
+        scatter(&job->row, row, first / parts, count / parts, piece);
+      }
     }
   }
 }
@@ -144,9 +151,11 @@ KERNEL(sgd) {
   const tenon_view *param_out = out[0].as.tensor;
   const tenon_rows_view *grad = in[TENON_SGD_GRAD].as.rows;
   if (!tenon_is_in_place(param_out, param)) {
-    copy_on_threads(device, data_of(param_out), data_of(param), tenon_view_bytes(param));
+    copy_view(device, param_out, param);
   }
   sparse_job job = job_for(grad, param_out);
+  strided_axes(&job.row, param_out, ~1U);
+  job.row_step = tenon_stride_along(param_out, param_out->rank, 0) * size_of(param_out);
   job.update = updates[kind_of(param->dtype)];
   job.rate = in[TENON_SGD_LEARNING_RATE].as.scalar;
   cpu_threads_run(&device->threads, 3 * bytes_of(grad->value), grad->group_count, update_groups,
@@ -155,4 +164,5 @@ KERNEL(sgd) {
 }
 
 KERNELS(sparse, {.op = "merge_selected_rows", TENON_NUMBERS, merge_selected_rows},
-        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd});
+        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd},
+        {.op = "sgd_dense_param_sparse_grad", TENON_NUMBERS, sgd, VIEWS});

@@ -1,7 +1,8 @@
 /* The update of one kind of number; see each_kind.h. */
 
-/* Updates numbers [first, first + count) of one row of the table, where count <= UPDATE_PIECE. */
-static void TYPED(update)(const sparse_job *job, int64_t group, int64_t first, int64_t count) {
+/* Updates numbers [first, first + count) of a row, which lie at `piece`; count <= UPDATE_PIECE. */
+static void TYPED(update)(const sparse_job *job, void *piece, int64_t group, int64_t first,
+                          int64_t count) {
   const tenon_rows_view *grad = job->grad;
   TYPED(step) rate;
   if (_Generic(rate, double : true, default : false)) {
@@ -9,7 +10,7 @@ static void TYPED(update)(const sparse_job *job, int64_t group, int64_t first, i
   } else {
     rate = (TYPED(step))job->rate.as.int64;
   }
-  ELEMENT *param = (ELEMENT *)job->to + grad->group_rows[group] * job->width + first;
+  ELEMENT *param = piece;
   const ELEMENT *value = (const ELEMENT *)job->value + first;
   const int64_t *order = grad->order + grad->group_starts[group];
   const int64_t repeats = grad->group_starts[group + 1] - grad->group_starts[group];

@@ -1,0 +1,106 @@
+#include "map.h"
+
+/* A block ends with a row of this length or more, which can then be used in place. */
+enum { LONG_ROW = 4 * GROUP };
+
+void map_add_input(map_job *job, const tenon_arg *input, tenon_dtype as) {
+  map_operand *operand = &job->inputs[job->input_count++];
+  operand->as = as;
+  if (input->kind == TENON_KIND_SCALAR) {
+    strided_start(&operand->axes, input->as.scalar.dtype);
+    strided_add_axis(&operand->axes, job->count, 0);
+    operand->data = (char *)input->as.scalar.as.bytes;
+  } else {
+    strided_axes(&operand->axes, input->as.tensor, ALL_AXES);
+    operand->data = data_of(input->as.tensor);
+  }
+}
+
+static bool is_constant(const map_operand *operand) {
+  return operand->axes.rank == 1 && !operand->axes.steps[0];
+}
+
+static int64_t cut_to_row(const map_operand *operand, int64_t first, int64_t count) {
+  const strided *axes = &operand->axes;
+  if (axes->rank == 1 || last_extent(axes) < LONG_ROW) {
+    return count;
+  }
+  return min64(count, run_from(axes, first));
+}
+
+static void map_blocks(const void *argument, int64_t begin, int64_t end) {
+  const map_job *job = argument;
+  block buffers[MOST_INPUTS + MOST_OUTPUTS];
+  const void *in[MOST_INPUTS] = {0};
+  void *out[MOST_OUTPUTS];
+  begin *= BLOCK;
+  end = min64(end * BLOCK, job->count);
+  for (int i = 0; i < job->input_count; i++) {
+    const map_operand *input = &job->inputs[i];
+    if (is_constant(input)) {
+      in[i] = read_block(&input->axes, input->data, 0, min64(BLOCK, end - begin), input->as,
+                         &buffers[i]);
+    }
+  }
+  for (int64_t first = begin, count; first < end; first += count) {
+    count = cut_to_row(&job->outputs[0], first, min64(BLOCK, end - first));
+    for (int i = 0; i < job->input_count; i++) {
+      count = cut_to_row(&job->inputs[i], first, count);
+    }
+    count = count > LONG_ROW ? count & -GROUP : count;
+    for (int i = 0; i < job->input_count; i++) {
+      const map_operand *input = &job->inputs[i];
+      if (!is_constant(input)) {
+        in[i] = read_block(&input->axes, input->data, first, count, input->as, &buffers[i]);
+      }
+    }
+    if (!job->loop) {
+      const map_operand *output = &job->outputs[0];
+      write_block(&output->axes, output->data, first, count, output->as, in[0]);
+      continue;
+    }
+    for (int i = 0; i < job->output_count; i++) {
+      const map_operand *output = &job->outputs[i];
+      out[i] = block_in_place(&output->axes, output->data, first, count, output->as);
+      out[i] = out[i] ? out[i] : &buffers[MOST_INPUTS + i];
+    }
+    job->loop(out, in, job->settings, count);
+    for (int i = 0; i < job->output_count; i++) {
+      const map_operand *output = &job->outputs[i];
+      if (out[i] == &buffers[MOST_INPUTS + i]) {
+        write_block(&output->axes, output->data, first, count, output->as, out[i]);
+      }
+    }
+  }
+}
+
+/* An element that is gathered or converted costs about as much again as one that is moved. */
+static int64_t cost_of(const map_operand *operand) {
+  const strided *axes = &operand->axes;
+  const int64_t converting = operand->as == axes->dtype ? 0 : 4;
+  return is_constant(operand) ? 0 : converting + (last_step(axes) > axes->size ? 16 : axes->size);
+}
+
+void map_run(cpu_device *device, const map_job *job, int64_t work) {
+  for (int i = 0; i < job->input_count; i++) {
+    work += cost_of(&job->inputs[i]);
+  }
+  work += job->output_count * cost_of(&job->outputs[0]);
+  cpu_threads_run(&device->threads, (uint64_t)job->count * (uint64_t)work,
+                  divide_up(job->count, BLOCK), map_blocks, job);
+}
+
+void copy_view(cpu_device *device, const tenon_view *to, const tenon_view *from) {
+  map_job job;
+  map_start(&job, NULL, to, from->dtype);
+  map_add_input(&job, &(tenon_arg){TENON_KIND_TENSOR, .as.tensor = from}, from->dtype);
+  const bool same_dtype = to->dtype == from->dtype;
+  if (!to->count || (same_dtype && data_of(to) == data_of(from))) {
+    return;
+  }
+  if (same_dtype && is_dense(&job.inputs[0].axes) && is_dense(&job.outputs[0].axes)) {
+    copy_on_threads(device, data_of(to), data_of(from), tenon_view_bytes(to));
+  } else {
+    map_run(device, &job, 0);
+  }
+}
