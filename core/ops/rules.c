@@ -110,8 +110,12 @@ tenon_status tn_read_real(tenon_context *ctx, const char *name, tenon_arg *scala
   if (whole.as.complex128[1] != 0) {
     return tn_reject(ctx, "%s is %g%+gj, but it must be real", name, real, whole.as.complex128[1]);
   }
-  if (!(real >= least && real <= most)) {
-    return tn_reject(ctx, "%s is %g, but it must be from %g to %g", name, real, least, most);
+  if (!isfinite(real) && isfinite(most)) {
+    return tn_reject(ctx, "%s is %g, but it must be finite", name, real);
+  }
+  if (real < least || real > most) {
+    return tn_reject(ctx, "%s is %.15g, but it must be at %s %.15g", name, real,
+                     real < least ? "least" : "most", real < least ? least : most);
   }
   scalar->as.scalar = tenon_scalar_float(real);
   return TENON_OK;

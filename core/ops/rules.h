@@ -56,7 +56,7 @@ tenon_status tn_expect_dtype(tenon_context *ctx, const char *name, const tenon_v
 tenon_status tn_expect_rank(tenon_context *ctx, const char *name, const tenon_view *view,
                             int32_t least, int32_t most);
 tenon_status tn_expect_flag(tenon_context *ctx, const char *name, const tenon_arg *flag);
-/* Makes the scalar a float64, which must lie in [least, most]. */
+/* Makes the scalar a float64, which must lie in [least, most]. With no bounds, NaN does too. */
 tenon_status tn_read_real(tenon_context *ctx, const char *name, tenon_arg *scalar, double least,
                           double most);
 tenon_status tn_read_shape(tenon_context *ctx, tenon_ints shape, int least_rank,

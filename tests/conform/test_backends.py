@@ -1,6 +1,6 @@
 """The bundled backends pass the whole kit, with every kernel that their profiles require."""
 
-import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -48,8 +48,8 @@ def test_the_starter_passes_and_derives_every_other_op(tmp_path):
     options = ["--require", "primitives", "--quick", "--strict", "--timeout", 120]
     report = conform(tmp_path, starter, *options, env={"TENON_DERIVE": "missing"})
     assert_passes(report)
-    ops = json.loads(subprocess.check_output([TENON, "ops", "--json"]))
-    assert {kernel["op"] for kernel in report["kernels"]} == {op["name"] for op in ops}
+    ops = re.findall(r"^(\w+)\(", subprocess.check_output([TENON, "ops"], text=True), re.MULTILINE)
+    assert {kernel["op"] for kernel in report["kernels"]} == set(ops)
 
 
 def test_a_driver_that_batches_passes(tmp_path):

@@ -32,6 +32,7 @@ static const struct {
               "param.layout=transposed param_out.is=param .learning_rate=0.1 .step=1 "
               "param_out.values=-0.1"},
     {"lerp", "shape=2 x.values=1e9,nan y.values=0.1 weight.values=1 out.values=0.1,nan"},
+    {"scale", "shape=1 .scale=nan out.values=nan"},
     /* Philox4x32-10's published words for a key and a counter of zeros. */
     {"random_bits", "shape=4 .seed=0 out.values=0x6627e8d5,-0x1e963a73,-0x43a853b4,-0x64ff2428",
      TENON_INT32},
