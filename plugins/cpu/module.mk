@@ -13,7 +13,7 @@ cpu_kernel_objects = $(CPU_KERNEL_SOURCES:plugins/cpu/kernels/%.c=$(BUILD)/obj/p
 define cpu_path
 $(call tables,$(BUILD)/obj/plugins/cpu/$(1)/table.o,KERNELS,$(CPU_KERNEL_SOURCES))
 $(BUILD)/obj/plugins/cpu/$(1)/%.o: EXTRA_CFLAGS += $(CPU_KERNEL_FLAGS) -DCPU_PATH=$(2) $(3)
-$(BUILD)/obj/plugins/cpu/$(1)/elementwise.o: EXTRA_CFLAGS += -fwrapv
+$(addprefix $(BUILD)/obj/plugins/cpu/$(1)/,elementwise.o fold.o): EXTRA_CFLAGS += -fwrapv
 $(BUILD)/obj/plugins/cpu/$(1)/product.o: EXTRA_CFLAGS += -ffp-contract=fast
 $(BUILD)/obj/plugins/cpu/$(1)/%.o: plugins/cpu/kernels/%.c $(FLAGS_FILE)
 	$$(call say,CC,$$<:$(1))

@@ -48,6 +48,10 @@ INLINE tenon_dtype compute_dtype_of(tenon_dtype dtype) {
   return dtypes[compute_type_of(dtype)];
 }
 
+INLINE bool is_float(tenon_dtype dtype) {
+  return compute_type_of(dtype) == f32_type || compute_type_of(dtype) == f64_type;
+}
+
 /* Converts the groups that hold `count` elements, at most BLOCK, by the rules of `cast`. The two
  * dtypes differ. */
 void convert(void *to, tenon_dtype to_dtype, const void *from, tenon_dtype from_dtype,

@@ -1,6 +1,5 @@
 /* Elementwise arithmetic. This file is compiled with -fwrapv, so its integers wrap. */
-#include "elementwise.h"
-
+#include "fold.h"
 #include "maths.h"
 
 /* An op is a row: its name, its dtypes, how many operands it has, its work (see map_run), and its
@@ -72,9 +71,6 @@
 
 /* ---- What the rows use ---- */
 
-#define IS_NAN(x) __builtin_isnan(_Generic((T)0, i32 : 0.0, i64 : 0.0, default : (x)))
-#define GREATER(x, y) (((x) > (y)) | IS_NAN(x) ? (x) : (y))
-#define LESSER(x, y) (((x) < (y)) | IS_NAN(x) ? (x) : (y))
 #define QUOTIENT(x, y) ((y) == 0 ? 0 : (y) == -1 ? -(x) : (x) / (y))
 #define REST(x, y) ((y) == 0 || (y) == -1 ? 0 : (x) % (y))
 #define WIDTH (8 * (T)sizeof(T))

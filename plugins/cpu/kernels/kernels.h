@@ -11,6 +11,15 @@
 /* Ends a file, and registers its kernels: KERNELS(file, {.op = "name", dtypes, kernel}, ...). */
 #define KERNELS(file, ...) const tenon_kernel PER_PATH(cpu_##file##_kernels)[] = {__VA_ARGS__, {0}}
 
+/* Returns from the caller if a step fails. */
+#define TRY(step)                                                                                  \
+  do {                                                                                             \
+    const tenon_status tried = (step);                                                             \
+    if (tried != TENON_OK) {                                                                       \
+      return tried;                                                                                \
+    }                                                                                              \
+  } while (0)
+
 #define REALS TENON_INTEGERS "," TENON_FLOATS
 #define ORDERED "bool," REALS
 
@@ -24,6 +33,10 @@ enum { READ_AHEAD = 1024 };
 INLINE int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t max64(int64_t a, int64_t b) { return a > b ? a : b; }
 INLINE int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+INLINE const tenon_view *optional(const tenon_arg *arg) {
+  return arg->kind == TENON_KIND_NONE ? NULL : arg->as.tensor;
+}
 
 INLINE char *data_of(const tenon_view *view) { return tenon_address(view->memory); }
 INLINE int64_t size_of(const tenon_view *view) { return (int64_t)tenon_dtype_size(view->dtype); }

@@ -7,8 +7,7 @@ void map_add_input(map_job *job, const tenon_arg *input, tenon_dtype as) {
   map_operand *operand = &job->inputs[job->input_count++];
   operand->as = as;
   if (input->kind == TENON_KIND_SCALAR) {
-    strided_start(&operand->axes, input->as.scalar.dtype);
-    strided_add_axis(&operand->axes, job->count, 0);
+    strided_line(&operand->axes, input->as.scalar.dtype, job->count, 0);
     operand->data = (char *)input->as.scalar.as.bytes;
   } else {
     strided_axes(&operand->axes, input->as.tensor, ALL_AXES);

@@ -10,6 +10,11 @@ KERNEL(full) {
   const tenon_view *to = out[0].as.tensor;
   map_job job;
   map_start(&job, NULL, to, to->dtype);
+  if (is_dense(&job.outputs[0].axes)) {
+    fill_on_threads(ctx->plugin_state, data_of(to),
+                    pattern_of(in[TENON_FULL_VALUE].as.scalar.as.bytes, size_of(to)), bytes_of(to));
+    return TENON_OK;
+  }
   map_add_input(&job, &in[TENON_FULL_VALUE], to->dtype);
   map_run(ctx->plugin_state, &job, 0);
   return TENON_OK;

@@ -28,8 +28,8 @@ void strided_axes(strided *axes, const tenon_view *view, uint32_t mask) {
   }
 }
 
-static void copy_run(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
-                     int64_t size) {
+void copy_run(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
+              int64_t size) {
   if (to_step == size && from_step == size) {
     copy_bytes(to, from, count * size);
   } else if (to_step == size && !from_step) {

@@ -9,6 +9,7 @@
 
 #define strided_add_axis PER_PATH(strided_add_axis)
 #define strided_axes PER_PATH(strided_axes)
+#define copy_run PER_PATH(copy_run)
 #define gather PER_PATH(gather)
 #define scatter PER_PATH(scatter)
 #define read_block PER_PATH(read_block)
@@ -35,6 +36,11 @@ INLINE void strided_start(strided *axes, tenon_dtype dtype) {
 /* Appends an axis, whose stride is in elements. */
 void strided_add_axis(strided *axes, int64_t extent, int64_t stride);
 
+INLINE void strided_line(strided *axes, tenon_dtype dtype, int64_t extent, int64_t stride) {
+  strided_start(axes, dtype);
+  strided_add_axis(axes, extent, stride);
+}
+
 /* Takes the axes whose bits are set in `mask`. */
 #define ALL_AXES (~0U)
 void strided_axes(strided *axes, const tenon_view *view, uint32_t mask);
@@ -57,6 +63,10 @@ INLINE int64_t offset_of(const strided *axes, int64_t index) {
 INLINE int64_t run_from(const strided *axes, int64_t index) {
   return last_extent(axes) - (axes->rank == 1 ? index : index % last_extent(axes));
 }
+
+/* As copy_cells, but quick for a dense run and for one element repeated. */
+void copy_run(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
+              int64_t size);
 
 /* These two copy elements [first, first + count) between `data` and a dense run. */
 void gather(void *to, const strided *axes, const char *data, int64_t first, int64_t count);

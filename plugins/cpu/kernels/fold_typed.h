@@ -1,0 +1,61 @@
+/* The folds of the compute type T. Integers wrap, by -fwrapv. */
+
+INLINE T JOIN(combine, T)(fold how, T x, T y) {
+  switch (how) {
+  case FOLD_ADD: return x + y;
+  case FOLD_MULTIPLY: return x * y;
+  case FOLD_MAXIMUM: return GREATER(x, y);
+  default: return LESSER(x, y);
+  }
+}
+
+INLINE void JOIN(combine_runs, T)(fold how, T *totals, const T *run, int64_t count) {
+  VECTOR_LOOP
+  for (int64_t i = 0; i < count; i++) {
+    totals[i] = JOIN(combine, T)(how, totals[i], run[i]);
+  }
+}
+
+INLINE T JOIN(fold_as, T)(fold how, const T *run, int64_t count) {
+  T total = how == FOLD_ADD ? 0 : how == FOLD_MULTIPLY ? 1 : run[0];
+  int64_t done = 0;
+  if (count >= TOTALS) {
+    T totals[TOTALS];
+    memcpy(totals, run, sizeof totals);
+    for (done = TOTALS; done + TOTALS <= count; done += TOTALS) {
+      JOIN(combine_runs, T)(how, totals, run + done, TOTALS);
+    }
+    JOIN(combine_runs, T)(how, totals, totals + TOTALS / 2, TOTALS / 2);
+    JOIN(combine_runs, T)(how, totals, totals + TOTALS / 4, TOTALS / 4);
+    JOIN(combine_runs, T)(how, totals, totals + TOTALS / 8, TOTALS / 8);
+    for (int i = 0; i < TOTALS / 8; i++) {
+      total = JOIN(combine, T)(how, total, totals[i]);
+    }
+  }
+  for (; done < count; done++) {
+    total = JOIN(combine, T)(how, total, run[done]);
+  }
+  return total;
+}
+
+static void JOIN(fold, T)(fold how, void *result, const void *run, int64_t count) {
+  switch (how) {
+  case FOLD_ADD: *(T *)result = JOIN(fold_as, T)(FOLD_ADD, run, count); break;
+  case FOLD_MULTIPLY: *(T *)result = JOIN(fold_as, T)(FOLD_MULTIPLY, run, count); break;
+  case FOLD_MAXIMUM: *(T *)result = JOIN(fold_as, T)(FOLD_MAXIMUM, run, count); break;
+  default: *(T *)result = JOIN(fold_as, T)(FOLD_MINIMUM, run, count);
+  }
+}
+
+static int64_t JOIN(find, T)(fold how, const void *run, int64_t count) {
+  const T *x = run;
+  T extreme;
+  JOIN(fold, T)(how, &extreme, run, count);
+  int64_t place = 0;
+  while (place < count - 1 && x[place] != extreme && !IS_NAN(x[place])) {
+    place++;
+  }
+  return place;
+}
+
+#undef T
