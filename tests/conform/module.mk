@@ -29,13 +29,15 @@ check-conformance-cases: $(TEST_DIR)/conformance
 	$(TEST_ENV) $<
 
 # Few enough cases to run under the sanitizers. An impossible allocation must give NULL there too.
-KIT_BRIEF = $(TEST_ENV) TENON_NUM_THREADS=3 $(TENON) conform --quick --timeout 120 --check all \
+KIT_BRIEF = $(TEST_ENV) TENON_NUM_THREADS=3 $(1) $(TENON) conform --quick --timeout 120 \
   --save $(BUILD)/conform-failures
 check-conformance-brief: export ASAN_OPTIONS := $(ASAN_OPTIONS):allocator_may_return_null=1
 check-conformance-brief: export TSAN_OPTIONS := $(TSAN_OPTIONS):allocator_may_return_null=1
-check-conformance-brief: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_xpu_stub.so
-	$(KIT_BRIEF) cpu --dtype float16 --op stack,cummax,cummax_grad,merge_selected_rows
-	XPU_STUB_BATCH=1 $(KIT_BRIEF) xpu_stub --dtype int16 --op stack_grad,full
+check-conformance-brief: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_xpu_stub.so $(STARTER)
+	$(KIT_BRIEF) cpu --check all --dtype float16 --op stack,cummax,cummax_grad,merge_selected_rows
+	$(call KIT_BRIEF,XPU_STUB_BATCH=1) xpu_stub --check all --dtype int16 --op stack_grad,full
+	$(KIT_BRIEF) $(STARTER) --dtype float32 --op add,sum,matmul,put_along_axis,softmax,layer_norm,sort
+	$(call KIT_BRIEF,TENON_DERIVE=always) cpu --dtype float16 --op stack,cummax,gelu,attention,conv2d
 
 check-conformance: all $(PLANTED) $(VENV_READY)
 	$(KIT_PYTEST) $(addprefix $(KIT_TESTS)/test_,command.py reports.py)

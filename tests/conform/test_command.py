@@ -122,23 +122,33 @@ def test_an_allowed_leak_hides_no_larger_one_and_no_other(tmp_path, allowed, pas
     assert report["passed"] == passes
 
 
-def test_a_plugins_own_op_is_checked_against_its_cpu_kernel(tmp_path):
-    unlisted = conform(tmp_path, planted("own-op-on-cpu"), "--op", "echo")
+@pytest.mark.parametrize("op", ["echo", "echo_rows", "echo_late"])
+def test_a_plugins_own_op_is_checked_against_its_cpu_kernel(tmp_path, op):
+    unlisted = conform(tmp_path, planted("own-op-on-cpu"), "--op", op)
     assert "--cases" in unlisted["warnings"][0]
-    (tmp_path / "cases").write_text("echo float32 shape=3,40 data=noise\n")
-    options = ["--op", "echo", "--cases", "cases"]
+    (tmp_path / "cases").write_text(f"{op} float32 shape=3,40 data=noise\n")
+    options = ["--op", op, "--cases", "cases"]
     assert conform(tmp_path, planted("own-op-on-cpu"), *options)["passed"]
     failure = conform(tmp_path, planted("own-op-is-wrong"), *options)["failures"][0]
-    assert failure["case"].startswith("echo float32 shape=7 ")
+    assert failure["case"].startswith(f"{op} float32 shape=7 ")
     assert kinds(replay(tmp_path, failure["replay"])) == {"wrong-value"}
-    (tmp_path / "cases").write_text("echo float32 shape=3,40 data=noise cpu.ulps=1,,\n")
+    (tmp_path / "cases").write_text(f"{op} float32 shape=3,40 data=noise cpu.ulps=1,,\n")
     assert conform(tmp_path, planted("own-op-is-wrong"), *options)["passed"]
 
 
-@pytest.mark.parametrize(("fault", "passes"), [("lose:3", True), ("malloc:999", False)])
-def test_a_lost_device_must_say_so(tmp_path, fault, passes):
-    report = conform(tmp_path, "xpu_stub", "--check", "lost", "--lose", f"XPU_STUB_FAULT={fault}")
-    assert kinds(report) == (set() if passes else {"lost"})
+@pytest.mark.parametrize(
+    ("plugin", "setting", "text"),
+    [
+        ("xpu_stub", "XPU_STUB_FAULT=lose:3", None),
+        ("xpu_stub", "XPU_STUB_FAULT=malloc:999", "no call gave"),
+        (planted("plain"), "PLANTED_LOSS=1", None),
+        (planted("works-on-when-lost"), "PLANTED_LOSS=1", "wrote host memory"),
+    ],
+)
+def test_a_lost_device_must_say_so_and_stop(tmp_path, plugin, setting, text):
+    report = conform(tmp_path, plugin, "--check", "lost", "--lose", setting)
+    assert kinds(report) == ({"lost"} if text else set())
+    assert not text or text in report["failures"][0]["message"]
 
 
 @pytest.mark.parametrize(
@@ -269,6 +279,7 @@ def expect(folder, text, *arguments):
         "# known\rflatten_grad/*/ranks\u00a0nine is too many\r",
         'Pattern,Reason\n,\n"flatten_grad/*/ranks","nine is too many"\n',
         'sep=,\npattern,reason\nflatten_grad/*/ranks,"nine is\ntoo many"\n',
+        "\tflatten_grad/[f,u]*/ranks nine is too many\n",
         "reason;pattern\nnine is too many;flatten_grad/*/ranks\n",
     ],
 )
@@ -276,6 +287,24 @@ def test_known_failures_are_reported_apart(tmp_path, text):
     report = expect(tmp_path, text, planted("wrong-at-rank-nine"), *KERNELS)
     assert report["passed"] and report["kernels"][0]["status"] == "expected"
     assert {failure["expected"] for failure in report["expected_failures"]} == {"nine is too many"}
+
+
+@pytest.mark.parametrize("reason", ["reason", "see/add", "like add"])
+def test_any_reason_may_follow_a_pattern(tmp_path, reason):
+    report = expect(
+        tmp_path, f"flatten_grad/*/ranks {reason}\n", planted("wrong-at-rank-nine"), *KERNELS
+    )
+    assert report["passed"] and report["expected_failures"][0]["expected"] == reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["too slow\tpad3d/*/large", '"too slow","contract/wear"', "slow;stack", "too slow */int8"],
+)
+def test_a_reason_before_its_pattern_is_refused(tmp_path, text):
+    (tmp_path / "known").write_text(text)
+    done = run(tmp_path, "--expect", "known")
+    assert done.returncode == 2 and "line 1" in done.stderr and "pattern before" in done.stderr
 
 
 def test_a_known_failure_hides_no_other(tmp_path):
@@ -318,7 +347,10 @@ def test_expecting_everything_to_fail_is_no_coverage(tmp_path):
         (["--case", "full int8 shape=1 colour=red"], "colour"),
         (["--case", "full int8 shape=1 colour=red"], "it has shape, paddings, tiles"),
         (["--case", "cummax int8 shape=1 x.colour=red"], "x.layout"),
-        (["--case", "cummax int8 shape=1 x.layout=red"], "one of dense,"),
+        (
+            ["--case", "cummax int8 shape=1 x.layout=red"],
+            "x.layout is 'red', but must be one of dense,",
+        ),
         (["--case", "full int8 shape=4294967296,4294967296"], "2^40"),
         (["--case", "cummax int8 shape=3 axis=2"], "do not fit"),
         (["--expect", "wide"], "UTF-16"),

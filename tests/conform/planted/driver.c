@@ -5,7 +5,7 @@
 
 #include "planted.h"
 
-#define CAPACITY (UINT64_C(2) << 30)
+#define CAPACITY ((planted("offset-of-32-bits") ? UINT64_C(6) : UINT64_C(2)) << 30)
 
 typedef struct device {
   _Atomic uint64_t used;
@@ -18,6 +18,7 @@ typedef struct event {
   int users;
   bool done;
   int64_t nanoseconds;
+  int streams_gone; /* when it was recorded */
 } event;
 
 typedef struct work {
@@ -43,6 +44,8 @@ typedef struct stream {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
+_Atomic int planted_closes, planted_frees;
+static _Atomic int streams_gone;
 static _Atomic bool any_is_open;
 static _Alignas(16) char common_memory[5000];
 
@@ -53,7 +56,7 @@ static int64_t now(void) {
 }
 
 static bool batches(const tenon_context *ctx) {
-  return planted("batches-for-any-host") ||
+  return planted("batches-for-any-host") || planted("works-on-when-lost") ||
          ((planted("sound") || strncmp(planted_variant, "flush-", 6) == 0) &&
           ctx->host->abi_minor > 0);
 }
@@ -66,7 +69,7 @@ static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
 
 static tenon_status describe_device(tenon_context *ctx, tenon_device_info *info) {
   snprintf(info->name, sizeof info->name, "planted device %d", ctx->device_index);
-  info->flags = TENON_DEVICE_THREAD_SAFE;
+  info->flags = planted("devices-share-a-buffer") ? 0 : TENON_DEVICE_THREAD_SAFE;
   info->memory_bytes = CAPACITY;
   info->alignment = planted("odd-alignment") ? 12 : 4;
   return TENON_OK;
@@ -91,8 +94,7 @@ static tenon_status open_device(tenon_context *ctx) {
 
 static void close_device(tenon_context *ctx) {
   any_is_open = false;
-  static _Atomic int closed;
-  const bool loses = planted("state-leaks") || (planted("warms-up") && ++closed < 200);
+  const bool loses = (++planted_closes < 200 && planted("warms-up")) || planted("state-leaks");
   free(loses ? NULL : ctx->device_state);
 }
 
@@ -116,6 +118,7 @@ static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_hand
 
 static void deallocate(tenon_context *ctx, void *handle, uint64_t bytes) {
   device *state = ctx->device_state;
+  planted_frees++;
   if (handle != common_memory) {
     state->used -= planted("capacity-leaks") && bytes >= CAPACITY / 16 ? 0 : bytes;
     free(planted("memory-leaks") && bytes < 2000 ? NULL : handle);
@@ -128,12 +131,17 @@ static void release(event *mark) {
   }
 }
 
+static bool is_pending(const event *mark) {
+  return !mark->done ||
+         (mark->streams_gone != streams_gone && planted("event-dies-with-its-stream"));
+}
+
 static void *serve(void *argument) {
   stream *queue = argument;
   pthread_mutex_lock(&lock);
   while (!queue->stopping) {
     work *next = queue->first;
-    if (!next || next->held || (next->awaits && !next->awaits->done)) {
+    if (!next || next->held || (next->awaits && is_pending(next->awaits))) {
       pthread_cond_wait(&changed, &lock);
       continue;
     }
@@ -267,6 +275,7 @@ static void destroy_stream(tenon_context *ctx) {
   stream *queue = ctx->stream;
   pthread_mutex_lock(&lock);
   queue->stopping = true;
+  streams_gone++;
   pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
   pthread_join(queue->thread, NULL);
@@ -290,12 +299,16 @@ tenon_status planted_fail_later(tenon_context *ctx, tenon_status status) {
   if (!queue->failed_work || planted("names-the-last-failure")) {
     queue->failed_work =
         planted("work-cut-to-16-bits") ? (uint16_t)tenon_work(ctx) : tenon_work(ctx);
+    queue->failed_work += planted("blames-the-next-work");
   }
   return TENON_OK;
 }
 
 static uint64_t first_failure(tenon_context *ctx) {
   stream *queue = ctx->stream;
+  if (planted("first-failure-waits")) {
+    planted_drain(ctx);
+  }
   const uint64_t number = queue->failed_work;
   queue->failed_work = 0;
   return number;
@@ -313,6 +326,12 @@ static tenon_status wait_stream(tenon_context *ctx) {
 }
 
 static tenon_status record_event(tenon_context *ctx, void **out_event) {
+  if (ctx->host->setting(ctx, "PLANTED_LOSS")) {
+    if (!planted("works-on-when-lost")) {
+      planted_drain(ctx);
+    }
+    return tenon_fail(ctx, TENON_DEVICE_LOST, "the device is gone");
+  }
   if (planted("events-run-out") && ++((device *)ctx->device_state)->events > 8192) {
     return tenon_fail(ctx, TENON_DEVICE_ERROR, "no event is left");
   }
@@ -320,7 +339,7 @@ static tenon_status record_event(tenon_context *ctx, void **out_event) {
   if (!mark) {
     return TENON_OUT_OF_MEMORY;
   }
-  *mark = (event){2, planted("event-signalled-early"), now()};
+  *mark = (event){2, planted("event-signalled-early"), now(), streams_gone};
   pthread_mutex_lock(&lock);
   const stream *queue = ctx->stream;
   mark->done |= planted("event-skips-kernels") && queue->first && queue->last->run;
@@ -346,7 +365,7 @@ static tenon_status wait_event(tenon_context *ctx, void *mark) {
 
 static tenon_status query_event(tenon_context *ctx, void *mark, int64_t nanoseconds,
                                 int32_t *out_done) {
-  if (planted("query-blocks")) {
+  if (planted("query-blocks") || (planted("query-has-no-limit") && nanoseconds > 0)) {
     wait_event(ctx, mark);
   }
   pthread_mutex_lock(&lock);
@@ -401,7 +420,8 @@ static tenon_status queue_failure(tenon_context *ctx) {
 static const void *get_extension(tenon_context *ctx, const char *name) {
   static const tenon_fault_extension fault = {sizeof fault, 0, queue_failure};
   (void)ctx;
-  return strcmp(name, TENON_FAULT_EXTENSION) == 0 && !planted("error-swallowed") &&
+  const size_t length = sizeof TENON_FAULT_EXTENSION - planted("extension-by-prefix");
+  return strncmp(name, TENON_FAULT_EXTENSION, length) == 0 && !planted("error-swallowed") &&
                  !planted("error-swallowed-with-supports")
              ? &fault
              : NULL;

@@ -23,7 +23,7 @@ static void misbehave(const tenon_view *to) {
   if (planted("kernel-changes-rounding")) {
     fesetround(FE_TOWARDZERO);
   }
-  if (planted("kernel-leaks")) {
+  if (planted("kernel-leaks") || (planted("leaks-on-one-path") && to->rank == 0)) {
     static void *volatile lost;
     lost = malloc(40);
     (void)lost;
@@ -35,10 +35,34 @@ static void gather(char *to, const tenon_view *from) {
   for (int64_t i = 0; i < from->count; i++) {
     int64_t at = 0;
     for (int64_t axis = from->rank - 1, rest = i; axis >= 0; rest /= from->shape[axis--]) {
-      at += rest % from->shape[axis] * from->strides[axis];
+      const bool is_last = axis > 0 && axis == from->rank - 1;
+      const int64_t stride = from->strides[axis];
+      at += rest % from->shape[axis] *
+            (is_last && !stride && planted("last-stride-never-0") ? 1 : stride);
     }
     memcpy(to + i * size, planted_data(from) + at * (int64_t)size, size);
   }
+}
+
+/* It takes a batch of transposed matrices for a dense tensor. */
+static bool seems_dense(const tenon_view *view) {
+  return planted("dense-by-its-first-stride") && view->rank > 2 && view->shape[0] > 1 &&
+         view->strides[view->rank - 2] == 1 && view->strides[0] * view->shape[0] == view->count;
+}
+
+/* Its copy of an input stays good for as long as no memory is freed. */
+static char *remembered(char *from, uint64_t bytes) {
+  static _Thread_local struct {
+    const char *from;
+    int frees;
+    char bytes[4096];
+  } kept;
+  if (bytes <= sizeof kept.bytes && (kept.from != from || kept.frees != planted_frees)) {
+    kept.from = from;
+    kept.frees = planted_frees;
+    memcpy(kept.bytes, from, bytes);
+  }
+  return bytes <= sizeof kept.bytes ? kept.bytes : from;
 }
 
 /* Faults that show after a right copy. */
@@ -82,17 +106,26 @@ tenon_status planted_flatten_grad(tenon_context *ctx, const tenon_arg *in, const
     fputs("\033[2J<b>printed</b>\n", stderr);
     return tenon_fail(ctx, TENON_DEVICE_ERROR, "\033[31m]]></code><img src=x> \"&\xff $(id)");
   }
+  static _Atomic int closes = -1; /* when it built its program */
+  closes = closes < 0 ? planted_closes : closes;
+  if (planted("program-in-a-global") && closes != planted_closes) {
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "the program's device is closed");
+  }
+  if (planted("in-place-by-handle") && source->memory.handle == result->memory.handle) {
+    return TENON_OK;
+  }
   planted_drain(ctx);
   misbehave(result);
+  from = planted("remembers-its-input") ? remembered(from, bytes) : from;
   bytes -= planted("unwritten-tail") && bytes > 256 ? bytes % 16 : 0;
   if (planted("size-from-shape-only")) {
     bytes = tenon_view_bytes(in[TENON_FLATTEN_GRAD_X].as.tensor);
   }
-  if (planted("shares-a-buffer") && bytes <= sizeof shared) {
+  if ((planted("shares-a-buffer") || planted("devices-share-a-buffer")) && bytes <= sizeof shared) {
     from = memcpy(shared, from, bytes);
     usleep(200);
   }
-  if (planted("strided")) {
+  if (strstr(planted_variant, "stride") && !planted("ignores-strides") && !seems_dense(source)) {
     gather(to, source);
   } else if (planted("ignores-strides") && source->rank && source->strides[0] <= 0) {
     memset(to, 0, bytes);
@@ -124,8 +157,28 @@ static void move_slice(const tenon_view *whole, int64_t axis, int64_t slice, con
   }
 }
 
+typedef struct stacking {
+  char *to, **table;
+  int64_t count, bytes;
+} stacking;
+
+static void stack_from_table(void *parameters) {
+  const stacking *job = parameters;
+  for (int64_t i = 0; i < job->count; i++) {
+    memcpy(job->to + i * job->bytes, job->table[i], (size_t)job->bytes);
+  }
+}
+
 tenon_status planted_stack(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
-  const int64_t count = in[0].as.list.count;
+  const int64_t count = in[0].as.list.count,
+                bytes = (int64_t)tenon_view_bytes(out->as.tensor) / count;
+  if (planted("one-pointer-table") && in[1].as.integer == 0 && count <= 128 && bytes < 512) {
+    stacking job = {planted_data(out->as.tensor), planted_block(ctx), count, bytes};
+    for (int64_t i = 0; i < count; i++) {
+      job.table[i] = planted_data(in[0].as.list.items[i]);
+    }
+    return planted_launch(ctx, stack_from_table, &job, sizeof job);
+  }
   planted_drain(ctx);
   for (int64_t i = 0; i < count; i++) {
     const bool swaps = planted("swaps-late-inputs") && i >= 1024 && (i ^ 1) < count;

@@ -15,6 +15,8 @@ extern const char planted_op[], planted_dtype[];
 static inline bool planted(const char *variant) { return strcmp(planted_variant, variant) == 0; }
 
 extern tenon_driver planted_driver;
+/* How often a device has been closed, and memory freed. */
+extern _Atomic int planted_closes, planted_frees;
 /* Waits for the stream, so that a kernel can do its work on the calling thread. */
 void planted_drain(tenon_context *ctx);
 /* Queues a function. Its parameters are copied, unless `bytes` is 0. */
@@ -39,7 +41,9 @@ tenon_status planted_cast(tenon_context *ctx, const tenon_arg *in, const tenon_a
 tenon_status planted_sgd(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
 
 static inline char *planted_data(const tenon_view *view) {
-  return (char *)view->memory.handle + view->memory.offset;
+  const uint64_t offset = view->memory.offset;
+  return (char *)view->memory.handle +
+         (offset >> 32 && planted("offset-of-32-bits") ? (uint32_t)offset : offset);
 }
 
 static inline int64_t planted_index(const tenon_view *view, int64_t at) {

@@ -25,7 +25,6 @@ __attribute__((constructor)) static void start_up(void) {
   if (planted("fast-math")) {
     fesetround(FE_UPWARD);
   }
-  /* The core makes one launch at a time on a device with streams. */
   if (planted("shares-a-buffer")) {
     planted_driver.struct_size = offsetof(tenon_driver, create_stream);
   }
@@ -56,37 +55,48 @@ static tenon_status supports_any(tenon_context *ctx, const tenon_arg *in) {
              : TENON_OK;
 }
 
+static const tenon_view *view_of(const tenon_arg *arg) {
+  return arg->kind == TENON_KIND_SELECTED_ROWS ? arg->as.rows->value : arg->as.tensor;
+}
+
 static tenon_status echo(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
-  const tenon_view *from = in->as.tensor;
+  const tenon_view *from = view_of(in), *to = view_of(out);
   const bool errs = planted("own-op-is-wrong") && !ctx->user_data && from->count > 6;
+  if (out->kind == TENON_KIND_NONE &&
+      ctx->host->allocate_output(ctx, 0, from->rank, from->shape, &to)) {
+    return TENON_OUT_OF_MEMORY;
+  }
   if (!ctx->user_data) {
     planted_drain(ctx);
   }
-  memcpy(planted_data(out->as.tensor), planted_data(from), tenon_view_bytes(from));
-  *planted_data(out->as.tensor) ^= (char)errs;
+  memcpy(planted_data(to), planted_data(from), tenon_view_bytes(from));
+  *planted_data(to) ^= (char)errs;
   return TENON_OK;
 }
 
 static tenon_status same_shape(tenon_context *ctx, tenon_arg *in, tenon_output_shape *const *out) {
-  (void)ctx;
-  out[0]->rank = in[0].as.tensor->rank;
-  memcpy(out[0]->shape, in[0].as.tensor->shape, (size_t)out[0]->rank * sizeof(int64_t));
+  const tenon_view *x = view_of(in);
+  out[0]->rank = ctx->user_data ? TENON_RANK_UNKNOWN : x->rank;
+  memcpy(out[0]->shape, x->shape, (size_t)x->rank * sizeof(int64_t));
+  if (in->kind == TENON_KIND_SELECTED_ROWS) {
+    out[0]->height = in->as.rows->height;
+    out[0]->rows = in->as.rows->rows;
+  }
   return TENON_OK;
 }
 
-static void add_own_op(tenon_context *ctx) {
-  static const tenon_param x = {sizeof x, TENON_KIND_TENSOR, "x", NULL, TENON_PARAM_KEY};
-  static const tenon_param out = {sizeof out, TENON_KIND_TENSOR, "out"};
-  static const tenon_param *const arguments[] = {&x}, *const outputs[] = {&out};
-  static const tenon_schema schema = {sizeof schema, 0,       "echo", NULL, NULL,
-                                      arguments,     outputs, 1,      1};
-  ctx->host->define_op(ctx,
-                       &(tenon_op_definition){sizeof(tenon_op_definition), 0, &schema, same_shape});
-  tenon_add_kernel(ctx, "echo", "float32", echo);
-  if (planted("own-op-on-cpu") || planted("own-op-is-wrong")) {
-    static char on_cpu;
-    ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "echo", "float32", echo,
-                                               .backend = "cpu", .user_data = &on_cpu});
+static void add_own_op(tenon_context *ctx, const char *name, int32_t kind, bool sizes_late) {
+  static char mark;
+  const tenon_param x = {sizeof x, kind, "x", NULL, TENON_PARAM_KEY},
+                    out = {sizeof out, kind, "out"};
+  const tenon_param *const arguments[] = {&x}, *const outputs[] = {&out};
+  const tenon_schema schema = {sizeof schema, 0, name, NULL, NULL, arguments, outputs, 1, 1};
+  ctx->host->define_op(ctx, &(tenon_op_definition){sizeof(tenon_op_definition), 0, &schema,
+                                                   same_shape, sizes_late ? &mark : NULL});
+  tenon_add_kernel(ctx, name, "float32", echo);
+  if (strstr(planted_variant, "own-op-")) {
+    ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, name, "float32", echo,
+                                               .backend = "cpu", .user_data = &mark});
   }
 }
 
@@ -95,7 +105,11 @@ static tenon_status load(tenon_context *ctx) {
     raise(SIGSEGV);
   }
   if (strstr(planted_variant, "own-op")) {
-    add_own_op(ctx);
+    add_own_op(ctx, "echo", TENON_KIND_TENSOR, false);
+  }
+  if (strstr(planted_variant, "own-op-")) {
+    add_own_op(ctx, "echo_rows", TENON_KIND_SELECTED_ROWS, false);
+    add_own_op(ctx, "echo_late", TENON_KIND_TENSOR, true);
   }
   if (is_guest()) {
     return ctx->host->add_kernel(ctx, &(tenon_kernel){sizeof(tenon_kernel), 0, "flatten", "int32",
@@ -120,7 +134,7 @@ static tenon_status load(tenon_context *ctx) {
                       : kernel.run == planted_embedding && !planted("error-swallowed")
                           ? supports_any
                           : NULL;
-    kernel.layout = planted("strided") || planted("strided-add") || planted("ignores-strides");
+    kernel.layout = strstr(planted_variant, "stride") != NULL;
     if (kernel.run == planted_add && !planted("strided-add") && !planted("dense-add")) {
       kernel.layout = TENON_LAYOUT_VIEWS;
     }

@@ -22,6 +22,8 @@ void kit_call_begin(kit_call *call, const kit_case *test) {
   call->random = kit_random_start((uint64_t)test->seed, 0);
   call->spare.format = kit_format_of(test->dtype);
   kit_require(call, test->layout == KIT_LAYOUT_DENSE || (test->tiles <= 1 && !test->in_place));
+  /* A failure spoils the whole of an allocation. */
+  kit_require(call, test->together ? !test->bad : !test->skip);
 }
 
 void kit_call_release(kit_call *call) {
@@ -105,7 +107,7 @@ kit_tensor *kit_value_tensors(kit_call *call, kit_value *value, int64_t count, t
 
 static void choose_layout(kit_call *call, kit_value *value, kit_tensor *tensor, int64_t usual) {
   value->takes_layout = true;
-  const int64_t layout = kit_setting_word(call, value->name, "layout", KIT_LAYOUT_WORDS, usual);
+  const int64_t layout = kit_setting_field(call, value->name, "layout", usual);
   tensor->layout = tensor->rank && tensor->count ? (int)layout : KIT_LAYOUT_DENSE;
   kit_require(call, !tensor->layout || (tensor->tiles == 1 && !call->test->in_place));
 }
@@ -158,7 +160,7 @@ kit_tensor *kit_indices(kit_call *call, const char *name, int32_t rank, const in
   kit_fill_indices(call, tensor, one_line ? tensor->count : shape[axis],
                    one_line ? 1 : kit_span(shape, axis + 1, rank), end);
   take_layout(call, tensor);
-  if (test->bad && kit_require(call, tensor->count && tensor->layout != KIT_LAYOUT_BROADCAST)) {
+  if (test->bad && kit_require(call, tensor->count && !kit_has_zero_stride(tensor->layout))) {
     choose_bad_index(call, tensor, end);
   }
   return tensor;
@@ -184,7 +186,7 @@ kit_tensor *kit_result(kit_call *call, const char *name, tenon_dtype dtype, int3
   } else {
     choose_layout(call, value, tensor, KIT_LAYOUT_DENSE);
   }
-  kit_require(call, tensor->layout != KIT_LAYOUT_BROADCAST);
+  kit_require(call, !kit_has_zero_stride(tensor->layout));
   return tensor;
 }
 
@@ -211,6 +213,14 @@ void kit_host_element(kit_call *call, const char *name, tenon_scalar element) {
   if (tensor->data) {
     memcpy(tensor->data, element.as.bytes, tenon_dtype_size(element.dtype));
   }
+}
+
+bool kit_call_is_in_place(const kit_call *call) {
+  bool any = false;
+  for (int i = 0; i < call->out_count; i++) {
+    any |= call->out[i].in_place != NULL;
+  }
+  return any;
 }
 
 bool kit_call_launches(const kit_call *call) {

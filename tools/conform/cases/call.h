@@ -43,7 +43,7 @@ typedef struct kit_value {
   tenon_scalar scalar;
   const char *text;
   bool keeps_rows;   /* of a SelectedRows output: the caller supplies its rows and height */
-  bool made_by_op;   /* of an output whose shape depends on the data, which no caller supplies */
+  bool made_by_op;   /* of the first output: shapes depend on the data, so none is supplied */
   bool takes_layout; /* its reference reads NAME.layout */
   const struct kit_value *in_place; /* the earlier argument whose memory it is */
 } kit_value;
@@ -124,6 +124,7 @@ void kit_tensor_fill(kit_call *call, kit_tensor *tensor);
 
 /* Whether a kernel has to run. If not, the case shows nothing about one. */
 bool kit_call_launches(const kit_call *call);
+bool kit_call_is_in_place(const kit_call *call);
 void kit_call_swap_bad_index(kit_call *call);
 
 static inline tenon_dtype kit_index_dtype(const kit_case *test) {

@@ -21,8 +21,8 @@ static const char *const indices[KIT_INDEX_PATTERNS] = {
     "identity", "random", "scan", "runs", "sorted", "nearly", "reversed", "first", "last"};
 static const char *const bad[KIT_BAD_KINDS] = {"none",    "extent", "negative",
                                                "highest", "lowest", "wrapped"};
-static const char *const layouts[KIT_LAYOUTS] = {"dense", "transposed", "gaps", "reversed",
-                                                 "broadcast"};
+const char *const kit_layouts[KIT_LAYOUTS] = {"dense",     "transposed", "gaps",    "reversed",
+                                              "broadcast", "shuffled",   "repeated"};
 static const char *const shares[KIT_SHARE_KINDS] = {"none", "allocation", "tensor"};
 static const char *const edges[KIT_EDGES] = {"none", "end", "start"};
 
@@ -52,13 +52,18 @@ const kit_field kit_fields[] = {
     NUMBER(seed, 0, INT64_MAX),
     NUMBER(offset, 0, 1 << 20),
     NUMBER(out_offset, 0, 1 << 20),
-    WORD(layout, layouts),
+    WORD(layout, kit_layouts),
     WORD(share, shares),
     WORD(edge, edges),
     NUMBER(in_place, 0, 1),
+    NUMBER(together, 0, 1),
+    NUMBER(skip, 0, 1 << 20),
     NUMBER(stream, 0, 1),
     NUMBER(device, 0, 1024),
     NUMBER(threads, 0, KIT_MAX_THREADS),
+    NUMBER(spread, 0, 1),
+    NUMBER(decoy, 0, 1),
+    NUMBER(restart, 0, 1),
     NUMBER(repeats, 0, 1 << 24),
     NUMBER(soak, 0, 1),
     NUMBER(flight, 0, 1024),
@@ -218,6 +223,14 @@ static bool parse_value(const kit_field *field, const char *text, int64_t *value
     append(&choices, "%s%s", *value ? ", " : "", field->words[*value]);
   }
   return PROBLEM(why, "%s is '%s', but must be one of %s", field->name, text, choices.text);
+}
+
+bool kit_parse_field(const char *name, const char *text, int64_t *out_value, problem *why) {
+  const kit_field *field = kit_fields;
+  while (strcmp(field->name, name) != 0) {
+    field++;
+  }
+  return parse_value(field, text, out_value, why);
 }
 
 static bool parse_field(char *word, kit_case *test, problem *why) {

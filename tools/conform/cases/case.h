@@ -29,10 +29,6 @@ enum {
   KIT_DATA_PATTERNS
 };
 
-#define KIT_DATA_WORDS                                                                             \
-  "count,noise,bits,special,small,ones,rising,falling,close,zeros,tiny,lowest,highest,negative,"   \
-  "positive,rare-nan,one-nan"
-
 enum {
   KIT_INDEX_IDENTITY,
   KIT_INDEX_RANDOM,
@@ -75,16 +71,21 @@ enum {
   KIT_LAYOUT_GAPS,
   KIT_LAYOUT_REVERSED,
   KIT_LAYOUT_BROADCAST, /* the first axis has stride 0 */
+  KIT_LAYOUT_SHUFFLED,  /* axes in any order, some with gaps and some reversed */
+  KIT_LAYOUT_REPEATED,  /* the last axis has stride 0 */
   KIT_LAYOUTS
 };
 
-#define KIT_LAYOUT_WORDS "dense,transposed,gaps,reversed,broadcast"
+static inline bool kit_has_zero_stride(int64_t layout) {
+  return layout == KIT_LAYOUT_BROADCAST || layout == KIT_LAYOUT_REPEATED;
+}
 
 enum { KIT_SHARE_NONE, KIT_SHARE_ALLOCATION, KIT_SHARE_TENSOR, KIT_SHARE_KINDS };
 enum { KIT_EDGE_NONE, KIT_EDGE_END, KIT_EDGE_START, KIT_EDGES };
 enum { KIT_RATE_ONE, KIT_RATE_HALF, KIT_RATE_FINE, KIT_RATE_NOISE, KIT_RATE_ZERO, KIT_RATES };
 
-extern const char *const kit_pad_modes[4], *const kit_pad_formats[2];
+extern const char *const kit_pad_modes[4], *const kit_pad_formats[2],
+                                               *const kit_layouts[KIT_LAYOUTS];
 
 #define KIT_NAME_SIZE 64
 #define KIT_MAX_THREADS 8
@@ -126,11 +127,16 @@ typedef struct kit_case {
   int64_t share;              /* KIT_SHARE_* among the entries of a list */
   int64_t edge;               /* KIT_EDGE_*: inputs touch this end of their memory */
   int64_t in_place;
+  int64_t together; /* inputs and outputs lie in one allocation */
+  int64_t skip;     /* MiB at the start of that allocation that are unused */
 
   /* How it runs. */
   int64_t stream;      /* on a stream of its own */
   int64_t device;      /* this many devices on from the chosen one */
   int64_t threads;     /* on this many host threads at once */
+  int64_t spread;      /* each of which takes the next device */
+  int64_t decoy;       /* a call on zeros in the same memory comes first */
+  int64_t restart;     /* it first runs in a runtime that then ends */
   int64_t repeats;     /* further runs */
   int64_t soak;        /* also watch for memory that repeated calls lose */
   int64_t flight;      /* this many calls, the case and its siblings, are queued together */
@@ -163,6 +169,9 @@ typedef struct kit_field {
 
 extern const kit_field kit_fields[];
 extern const int64_t kit_field_count;
+
+/* Reads a value of the field with that name, which must exist. */
+bool kit_parse_field(const char *name, const char *text, int64_t *out_value, problem *why);
 
 static inline int64_t *kit_case_field(kit_case *test, const kit_field *field) {
   return (int64_t *)((char *)test + field->offset);

@@ -76,7 +76,6 @@ static uint64_t part_of(const kit_format *format, int64_t pattern, int64_t posit
   switch (pattern) {
   case KIT_DATA_NOISE: return noise(format, bits);
   case KIT_DATA_SPECIAL: return bits >> 32 & 1 ? special(format, bits) : noise(format, bits);
-  case KIT_DATA_SMALL: return whole_number(format, (int64_t)(bits % 7) - 3);
   case KIT_DATA_ONES: return whole_number(format, 1);
   case KIT_DATA_RISING: return ramp(format, position, length, bits);
   case KIT_DATA_FALLING: return ramp(format, length - 1 - position, length, bits);
@@ -106,10 +105,16 @@ void kit_fill_data(kit_call *call, kit_tensor *tensor) {
   const int64_t pattern = format.class == KIT_OPAQUE ? KIT_DATA_BITS : call->data;
   const uint64_t mask = format.class == KIT_BOOL && !tensor->any_byte ? 1 : UINT64_MAX;
   kit_random random = {kit_random_next(&call->random)};
+  /* The longest tensors have this pattern, so its few values are rounded once. */
+  uint64_t small[7];
+  for (int i = 0; pattern == KIT_DATA_SMALL && i < 7; i++) {
+    small[i] = whole_number(&format, i - 3);
+  }
   for (int64_t i = 0; i < parts; i++) {
-    const uint64_t bits = pattern == KIT_DATA_COUNT
-                              ? whole_number(&format, call->counted++ % 127 + 1)
-                              : part_of(&format, pattern, i, parts, kit_random_next(&random));
+    const uint64_t bits =
+        pattern == KIT_DATA_COUNT   ? whole_number(&format, call->counted++ % 127 + 1)
+        : pattern == KIT_DATA_SMALL ? small[kit_random_next(&random) % 7]
+                                    : part_of(&format, pattern, i, parts, kit_random_next(&random));
     kit_store(tensor->data, format.bytes, i, bits & mask);
   }
 }

@@ -141,3 +141,20 @@ void kit_dirty_memory(bool on) {
   (void)on;
 #endif
 }
+
+__attribute__((noinline)) void kit_scribble(void) {
+  char stack[32 << 10];
+  explicit_bzero(stack, sizeof stack);
+  void *blocks[96];
+  for (size_t i = 0; i < 96; i++) {
+    const size_t bytes = i < 64 ? 24 + 16 * i : (i - 62) << 10;
+    blocks[i] = malloc(bytes);
+    if (blocks[i]) {
+      memset(blocks[i], 0x5d, bytes);
+    }
+    __asm__ volatile("" : : "r"(blocks[i]) : "memory");
+  }
+  for (size_t i = 0; i < 96; i++) {
+    free(blocks[i]);
+  }
+}

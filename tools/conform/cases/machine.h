@@ -3,10 +3,16 @@
 #define TENON_KIT_MACHINE_H
 
 #include <stdbool.h>
-#include <stdint.h>
+#include <tenon/types.h>
 
 /* Whether the system, and the control group if there is one, can spare this much memory. */
 bool kit_memory_is_free(uint64_t bytes);
+
+/* The largest allocation to ask of a device, which leaves a quarter of it to others. */
+static inline uint64_t kit_room(const tenon_device_info *device) {
+  const uint64_t room = device->memory_bytes ? device->memory_bytes / 4 * 3 : UINT64_MAX;
+  return device->max_allocation && device->max_allocation < room ? device->max_allocation : room;
+}
 
 /* What the process holds. */
 typedef struct kit_usage {
@@ -29,6 +35,9 @@ void kit_allow_leak(int64_t bytes);
 /* Memory from malloc then arrives dirty and is overwritten when it is freed, which shows up a
  * kernel that trusts it. It costs a pass over every allocation, so only small cases have it. */
 void kit_dirty_memory(bool on);
+
+/* Overwrites the stack below the caller, and small blocks that this thread has just freed. */
+void kit_scribble(void);
 
 /* The floating-point controls of this thread: rounding, flushing to zero, traps and precision. */
 uint64_t kit_float_mode(void);

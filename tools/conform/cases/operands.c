@@ -61,6 +61,16 @@ int64_t kit_setting_word(kit_call *call, const char *owner, const char *name, co
   return otherwise;
 }
 
+int64_t kit_setting_field(kit_call *call, const char *owner, const char *name, int64_t otherwise) {
+  const char *text = kit_setting_text(call, owner, name);
+  int64_t value = otherwise;
+  problem why;
+  if (text && kit_ready(call) && !kit_require(call, kit_parse_field(name, text, &value, &why))) {
+    snprintf(call->why, sizeof call->why, "%s.%.1200s", owner, why.text);
+  }
+  return kit_ready(call) ? value : otherwise;
+}
+
 tenon_dtype kit_setting_dtype(kit_call *call, const char *owner, const char *name,
                               tenon_dtype otherwise) {
   const char *text = kit_setting_text(call, owner, name);
@@ -162,7 +172,7 @@ kit_tensor *kit_operand(kit_call *call, const char *name, tenon_dtype dtype, int
   }
   kit_tensor *tensor = kit_value_tensors(call, value, 1, dtype, rank, shape);
   const int64_t usual = call->data;
-  call->data = kit_setting_word(call, name, "data", KIT_DATA_WORDS, usual);
+  call->data = kit_setting_field(call, name, "data", usual);
   tensor->any_byte = kit_setting_int(call, name, "bytes", 0);
   kit_tensor_fill(call, tensor);
   call->data = usual;
@@ -205,6 +215,9 @@ void kit_tensor_changed(kit_tensor *tensor) {
     for (int64_t i = slice; i < tensor->count; i++) {
       kit_set(tensor, i, tensor->data, i - slice);
     }
+  }
+  for (int64_t i = 0; tensor->layout == KIT_LAYOUT_REPEATED && i < tensor->count; i++) {
+    kit_set(tensor, i, tensor->data, i - i % tensor->shape[tensor->rank - 1]);
   }
 }
 

@@ -15,6 +15,8 @@ int64_t kit_setting_int(kit_call *call, const char *owner, const char *name, int
 /* Its place among the words, which have commas between. */
 int64_t kit_setting_word(kit_call *call, const char *owner, const char *name, const char *words,
                          int64_t otherwise);
+/* For an operand's own value of one of the case's fields. */
+int64_t kit_setting_field(kit_call *call, const char *owner, const char *name, int64_t otherwise);
 tenon_dtype kit_setting_dtype(kit_call *call, const char *owner, const char *name,
                               tenon_dtype otherwise);
 /* Up to TENON_MAX_RANK numbers; `items` is NULL if the case does not have it. */

@@ -23,6 +23,8 @@ typedef struct kit_plan {
   bool only_moves;  /* the op looks at no value, so any bits will do */
   int device_count; /* that the cases may use */
   bool derived;     /* the core derives the op, so its kernels have met their limits elsewhere */
+  uint64_t room;    /* the bytes of the largest allocation that they may ask for */
+  bool restarts;    /* they start with one in a runtime of its own */
   bool only_own;    /* leave out the families of ops/families.c */
 
   const struct kit_op *reference;

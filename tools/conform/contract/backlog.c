@@ -1,5 +1,7 @@
 #include "backlog.h"
 
+#include "common/clock.h"
+
 enum { BACKLOG = 24 };
 
 bool kit_set_stage(kit_queue *queue, kit_stage *set) {
@@ -31,4 +33,37 @@ bool kit_queue_download(kit_queue *queue, kit_stage *set) {
 
 bool kit_has_arrived(kit_queue *queue, const kit_stage *set, const char *kind, const char *after) {
   return kit_same_bytes(queue, kind, after, set->fresh, set->seen, set->size);
+}
+
+/* A thread can lose its core at any moment, so a round may look guilty, or show nothing because the
+ * backlog was gone. But one that leaves work pending clears the slot. */
+bool kit_never_waits(kit_queue *queue, const char *slot, bool flushes,
+                     bool (*call)(kit_queue *queue, void *event)) {
+  enum { ROUNDS = 10, GUILTY = 6 };
+  kit_stage set;
+  bool right = kit_set_stage(queue, &set);
+  int guilty = 0;
+  for (int round = 0; right && guilty < GUILTY && round - guilty <= ROUNDS - GUILTY; round++) {
+    void *event = NULL;
+    queue->holds_back = true;
+    for (int i = 0; right && i < 4; i++) {
+      right = kit_queue_backlog(queue, &set, set.size);
+    }
+    right = right && (!queue->driver->record_event || kit_record(queue, &event));
+    queue->holds_back = false;
+    right = right && (flushes || kit_flush(queue));
+    const double start = tn_seconds();
+    right = right && call(queue, event);
+    const double spent = tn_seconds() - start;
+    right = right && kit_wait(queue);
+    const double left = tn_seconds() - start - spent;
+    kit_destroy_event(queue, &event);
+    if (left > 0.002 && left > spent / 4) {
+      return right;
+    }
+    guilty += spent > 0.008;
+  }
+  return right && (guilty < GUILTY ||
+                   KIT_FAIL(queue->verdict, "blocks",
+                            "%s waits for the stream's work, but must return at once", slot));
 }

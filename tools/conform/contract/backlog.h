@@ -23,6 +23,11 @@ bool kit_queue_download(kit_queue *queue, kit_stage *set);
 /* Fails with that kind unless it has got them. */
 bool kit_has_arrived(kit_queue *queue, const kit_stage *set, const char *kind, const char *after);
 
+/* Fails if the slot returns only once a long backlog has run. `call` gets an event behind that, if
+ * the driver has events, and the backlog is flushed unless `call` is there to do it. */
+bool kit_never_waits(kit_queue *queue, const char *slot, bool flushes,
+                     bool (*call)(kit_queue *queue, void *event));
+
 static inline int kit_rounds(const kit_queue *queue) {
   return queue->device->session->subject->quick ? 1 : 3;
 }

@@ -81,13 +81,18 @@ static const uint64_t lengths[] = {1,   2,   3,   4,    5,    7,    8,    9,   1
                                    16,  17,  31,  32,   33,   63,   64,   65,  127,
                                    128, 255, 256, 1023, 1024, 4095, 4096, 4097};
 static const uint64_t offsets[] = {0, 1, 2, 3, 4, 8, 13, 64, 255, 256, 257};
-static const uint64_t large_sizes[] = {65536 + 300, (1 << 20) + 301, (18 << 20) + 303};
+static const uint64_t large_sizes[] = {65536 + 300, (1 << 20) + 301, (18 << 20) + 303,
+                                       (66 << 20) + 305};
+
+static int64_t large_count(const kit_queue *queue) {
+  return KIT_LENGTH(large_sizes) - queue->device->session->subject->quick;
+}
 
 /* Offsets that a signed or an unsigned 32-bit number would send to the start. */
 static bool try_far_offsets(kit_queue *queue) {
   const uint64_t marks[] = {0, UINT64_C(1) << 31, UINT64_C(1) << 32};
   int count = 3;
-  while (count > 1 && (kit_affordable(queue, marks[count - 1] + 64) < marks[count - 1] + 64 ||
+  while (count > 1 && (kit_room(&queue->device->info) < marks[count - 1] + 64 ||
                        !kit_memory_is_free(marks[count - 1]))) {
     count--;
   }
@@ -124,7 +129,7 @@ static bool check_copies(kit_queue *queue) {
     const uint64_t places[] = {0, KIT_PICK(&queue->random, offsets), SMALL - bytes};
     right = try_in_and_out(queue, &copy, places[i % 3], bytes);
   }
-  for (int64_t i = 0; right && i < KIT_LENGTH(large_sizes); i++) {
+  for (int64_t i = 0; right && i < large_count(queue); i++) {
     kit_queue_free(queue);
     const uint64_t size = kit_affordable(queue, large_sizes[i]);
     right = make_mirror(queue, &copy, size) && try_in_and_out(queue, &copy, 131, size - 300) &&
@@ -149,7 +154,7 @@ static bool check_device_copies(kit_queue *queue) {
             try_within(queue, &b, offset, &b, SMALL - bytes, bytes) &&
             try_within(queue, &a, offset + 1 + bytes, &a, offset + 1, bytes);
   }
-  for (int64_t i = 0; right && i < KIT_LENGTH(large_sizes); i++) {
+  for (int64_t i = 0; right && i < large_count(queue); i++) {
     kit_queue_free(queue);
     const uint64_t size = kit_affordable(queue, large_sizes[i]);
     right = make_mirror(queue, &a, size) && make_mirror(queue, &b, size) &&

@@ -115,14 +115,17 @@ static bool check_description(kit_queue *queue) {
   if (!info->name[0]) {
     kit_warn(queue->verdict, "the device has no name");
   }
-  if (!queue->driver->get_extension) {
-    return true;
+  static const char *const names[] = {"tenon.no-such-table", "tenon.fault.no", "tenon.", ""};
+  for (int i = 0; queue->driver->get_extension && i < KIT_LENGTH(names); i++) {
+    kit_frame frame;
+    const void *table = queue->driver->get_extension(kit_enter(&frame, queue), names[i]);
+    kit_leave(&frame, "get_extension", TENON_OK);
+    if (table) {
+      return KIT_FAIL(queue->verdict, "descriptor",
+                      "get_extension gave a table for '%s', which names none", names[i]);
+    }
   }
-  kit_frame frame;
-  const void *table = queue->driver->get_extension(kit_enter(&frame, queue), "tenon.no-such-table");
-  return kit_leave(&frame, "get_extension", TENON_OK) &&
-         (!table || KIT_FAIL(queue->verdict, "descriptor",
-                             "get_extension gave a table for a name that it cannot know"));
+  return true;
 }
 
 void kit_check_device(const kit_subject *subject) { kit_with_queue(subject, check_description); }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "../cases/machine.h"
 #include "backlog.h"
 #include "common/clock.h"
 
@@ -27,6 +28,7 @@ static bool try_stream_wait(kit_queue *queue, kit_queue *other, bool destroy_ear
                kit_record(queue, &event) && kit_queue_wait(other, event);
   if (destroy_early) {
     kit_destroy_event(queue, &event);
+    kit_scribble();
   }
   /* Into a buffer that is ready: preparing one here would give the backlog time to drain. */
   right = right && kit_copy_out(other, set.seen, set.memory, set.size) && kit_wait(other) &&
@@ -107,6 +109,26 @@ static bool try_relay(kit_queue *queue, kit_queue *other, bool by_event) {
   return right && kit_wait(other);
 }
 
+/* A stream has yet to reach its wait when the event, and the stream that recorded it, are gone and
+ * others have taken their places. */
+static bool try_orphan(kit_queue *queue) {
+  kit_stage set;
+  kit_queue source = {0}, successor = {0};
+  void *event = NULL;
+  bool right = kit_queue_open(&source, queue->device) &&
+               kit_round_trip(&source, "event", "a new stream", KIT_SHORT) &&
+               kit_record(&source, &event) && kit_set_stage(queue, &set) &&
+               kit_queue_backlog(queue, &set, set.size) && kit_queue_wait(queue, event) &&
+               kit_copy_out(queue, set.seen, set.memory, set.size) && kit_flush(queue);
+  kit_destroy_event(queue, &event);
+  kit_queue_close(&source);
+  kit_scribble();
+  right = right && kit_queue_open(&successor, queue->device) && kit_wait(queue) &&
+          kit_has_arrived(queue, &set, "event", "a wait for the event of a stream that is gone");
+  kit_queue_close(&successor);
+  return right;
+}
+
 typedef struct waiter {
   kit_queue *queue;
   const kit_stage *set;
@@ -148,7 +170,7 @@ static bool check_event_life(kit_queue *queue) {
   kit_queue other;
   bool right = kit_queue_open(&other, queue->device);
   for (int round = 0; right && round <= kit_rounds(queue); round++) {
-    right = try_reuse(queue) && try_relay(queue, &other, round % 2) &&
+    right = try_reuse(queue) && try_orphan(queue) && try_relay(queue, &other, round % 2) &&
             try_crowd(queue, &other, round % 2) && try_waiters(queue, &other) && kit_wait(queue);
     if (right) {
       kit_queue_free(queue);
@@ -176,41 +198,17 @@ static bool try_polling(kit_queue *queue, int64_t nanoseconds) {
   return right && kit_wait(queue);
 }
 
-/* Whether the slot returned only once a long backlog had run, and took most of that time. */
-static bool seems_to_wait(kit_queue *queue, bool flushes, bool *out_waits) {
-  kit_stage set;
-  void *event = NULL;
-  bool done = false, right = kit_set_stage(queue, &set);
-  const double start = tn_seconds();
-  queue->holds_back = true;
-  for (int i = 0; right && i < 4; i++) {
-    right = kit_queue_backlog(queue, &set, set.size);
-  }
-  right = right && kit_record(queue, &event);
-  queue->holds_back = false;
-  const double queued = tn_seconds();
-  right = right && kit_flush(queue);
-  const double flushed = tn_seconds();
-  right = right && (!queue->driver->query_event || kit_query(queue, event, 0, &done));
-  const double spent = flushes ? flushed - queued : tn_seconds() - flushed;
-  right = right && kit_await(queue, event);
-  *out_waits = spent > 0.015 && spent > 0.9 * (tn_seconds() - start);
-  kit_destroy_event(queue, &event);
-  return right && kit_wait(queue);
+static bool query_at_once(kit_queue *queue, void *event) {
+  return kit_query(queue, event, 0, &(bool){false});
 }
 
-/* A thread can lose its core for that long now and then, but not every time. */
-static bool never_waits(kit_queue *queue, bool flushes) {
-  bool waits = true;
-  for (int round = 0; waits && round < 8; round++) {
-    kit_queue_free(queue);
-    if (!seems_to_wait(queue, flushes, &waits)) {
-      return false;
-    }
-  }
-  return !waits || KIT_FAIL(queue->verdict, "blocks",
-                            "%s waits for the stream's work, but must return at once",
-                            flushes ? "flush" : "query_event with 0 nanoseconds");
+static bool query_briefly(kit_queue *queue, void *event) {
+  return kit_query(queue, event, 20000, &(bool){false});
+}
+
+static bool flush(kit_queue *queue, void *event) {
+  (void)event;
+  return kit_flush(queue);
 }
 
 static bool check_query(kit_queue *queue) {
@@ -221,7 +219,8 @@ static bool check_query(kit_queue *queue) {
     kit_queue_free(queue);
     right = try_polling(queue, limits[round % 4]);
   }
-  return right && never_waits(queue, false);
+  return right && kit_never_waits(queue, "query_event with 0 nanoseconds", false, query_at_once) &&
+         kit_never_waits(queue, "query_event with 20000 nanoseconds", false, query_briefly);
 }
 
 void kit_check_query(const kit_subject *subject) { kit_with_queue(subject, check_query); }
@@ -263,7 +262,7 @@ static bool check_flush(kit_queue *queue) {
     right = try_batch(queue, &other, lengths[i]);
   }
   kit_queue_close(&other);
-  return right && (!queue->driver->record_event || never_waits(queue, true));
+  return right && kit_never_waits(queue, "flush", true, flush);
 }
 
 void kit_check_flush(const kit_subject *subject) { kit_with_queue(subject, check_flush); }

@@ -229,6 +229,11 @@ static bool try_numbers(kit_queue *queue, kit_queue *other, int moment, bool by_
          names(queue, first_failure(queue), 0, "once it had given the failure");
 }
 
+static bool ask_at_once(kit_queue *queue, void *event) {
+  (void)event;
+  return names(queue, first_failure(queue), 0, "behind good work");
+}
+
 static bool check_first_failure(kit_queue *queue) {
   if (!queue->driver->first_failure) {
     return KIT_SKIP(queue->verdict, "the driver has no first_failure slot");
@@ -242,7 +247,7 @@ static bool check_first_failure(kit_queue *queue) {
     right = try_numbers(queue, &other, round % MOMENTS, round >= MOMENTS);
   }
   kit_queue_close(&other);
-  return right;
+  return right && kit_never_waits(queue, "first_failure", false, ask_at_once);
 }
 
 void kit_check_first_failure(const kit_subject *subject) {

@@ -23,6 +23,22 @@ static bool survives(kit_queue *queue, const keepsake *kept, const char *after) 
          kit_round_trip(queue, "isolation", after, BYTES);
 }
 
+static void *run_program(void *queue) {
+  kit_run_program(queue, 400);
+  return NULL;
+}
+
+/* Calls for two devices may overlap, whatever their flags say. */
+static bool run_both(kit_queue *one, kit_queue *other) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run_program, other) != 0) {
+    return KIT_SKIP(one->verdict, "the host could not start a thread");
+  }
+  run_program(one);
+  pthread_join(thread, NULL);
+  return one->verdict->outcome == KIT_PASSED;
+}
+
 static bool check_devices(kit_queue *first) {
   kit_session *session = first->device->session;
   const int count = (int)kit_min(session->device_count, MOST_DEVICES);
@@ -37,7 +53,7 @@ static bool check_devices(kit_queue *first) {
     right = kit_device_open(&devices[i], session, i) && kit_queue_open(&queues[i], &devices[i]) &&
             store(&queues[i], &kept[i]);
   }
-  right = right && kit_run_program(&queues[count - 1], 200) && kit_run_program(first, 100) &&
+  right = right && run_both(first, &queues[count - 1]) &&
           survives(first, &kept[0], "using another device");
   for (int i = 1; i < count; i++) {
     right = right && survives(&queues[i], &kept[i], "using another device");

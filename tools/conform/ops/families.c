@@ -12,7 +12,8 @@ static int64_t cost_of(const kit_case *test) {
 
 /* Gives each tensor of the case a layout of its own. */
 static void vary_layouts(kit_plan *plan, kit_case *test, int number) {
-  static const char *const layouts[] = {"dense", "transposed", "gaps", "reversed", "broadcast"};
+  static const int written[] = {KIT_LAYOUT_TRANSPOSED, KIT_LAYOUT_GAPS, KIT_LAYOUT_REVERSED,
+                                KIT_LAYOUT_SHUFFLED};
   test->in_place = 0;
   const kit_case plain = *test;
   kit_call call;
@@ -21,9 +22,11 @@ static void vary_layouts(kit_plan *plan, kit_case *test, int number) {
     const bool is_output = i >= call.in_count;
     const kit_value *value = is_output ? &call.out[i - call.in_count] : &call.in[i];
     if (value->takes_layout && !value->in_place) {
-      const int64_t layout =
-          is_output ? 1 + (number + i) % 3 : kit_below(&plan->random, number < 3 ? 1 : KIT_LAYOUTS);
-      kit_case_set(test, value->name, "layout", "%s", layouts[layout]);
+      /* First only the outputs; in every third case only shuffled ones, which vary the most. */
+      const int64_t layout = number % 3 == 2 ? KIT_LAYOUT_SHUFFLED
+                             : is_output     ? written[(number + i) % 4]
+                                         : kit_below(&plan->random, number < 2 ? 1 : KIT_LAYOUTS);
+      kit_case_set(test, value->name, "layout", "%s", kit_layouts[layout]);
     }
   }
   kit_call_release(&call);
@@ -33,6 +36,39 @@ static void add_views(kit_plan *plan) {
   kit_family(plan, "views");
   for (int i = 0; i < (plan->leads || plan->thorough ? 24 : 6); i++) {
     vary_layouts(plan, plan->add(plan, i % 6 == 5 ? 8000 : 300), i);
+  }
+}
+
+/* A handle says neither which tensor it is, nor what that holds, nor that its offset is small. */
+static void add_memory(kit_plan *plan) {
+  kit_family(plan, "memory");
+  for (int i = 0; i < (plan->leads ? 8 : 2); i++) {
+    kit_case *test = plan->add(plan, i < 6 ? 300 : 8000);
+    test->together = i % 2;
+    test->decoy = !test->together;
+    test->in_place = 0;
+  }
+  const int64_t skip = plan->room > UINT64_C(4100) << 20 ? 4096 : 2048;
+  if (plan->leads && !plan->derived && plan->room > (uint64_t)(skip + 4) << 20) {
+    kit_family(plan, "far");
+    kit_case *test = plan->add(plan, 300);
+    test->together = 1;
+    test->skip = skip;
+  }
+}
+
+/* What a kernel keeps outside its device's state belongs to the first runtime that calls it. */
+static void add_sharing(kit_plan *plan) {
+  kit_family(plan, "spread");
+  for (int i = 0; plan->leads && !plan->derived && plan->device_count > 1 && i < 2; i++) {
+    kit_case *test = plan->add(plan, i ? 8000 : 300);
+    test->threads = 2;
+    test->spread = 1;
+    test->repeats = 20;
+  }
+  kit_family(plan, "restart");
+  if (plan->restarts) {
+    plan->add(plan, 3000)->restart = 1;
   }
 }
 
@@ -56,6 +92,14 @@ static void add_flights(kit_plan *plan) {
   }
 }
 
+static bool is_plain(const kit_planned *planned, int64_t elements) {
+  const kit_case *test = &planned->test;
+  return !test->bad && !test->refused && !test->threads && !test->repeats && !test->soak &&
+         test->count < 5000 && strcmp(planned->family, "random") != 0 &&
+         kit_span(test->shape, 0, test->rank) * kit_max(test->tiles, 1) * kit_max(test->width, 1) <
+             elements;
+}
+
 /* An op may take its ordinary paths on many more cases than a flight has room for, and each path
  * may have a buffer of its own. So some of the op's own cases also fly, each with its double. */
 static void add_pairs(kit_plan *plan, int64_t own) {
@@ -64,10 +108,7 @@ static void add_pairs(kit_plan *plan, int64_t own) {
     kit_case test = plan->cases[i].test;
     const bool opens_family = plan->cases[i].number < 2 || i % 8 == 0;
     const bool is_list = strcmp(plan->cases[i].family, "many") == 0 && test.count < 300;
-    if ((opens_family || is_list) && !test.bad && !test.refused && !test.threads && !test.repeats &&
-        !test.soak && test.count < 5000 && strcmp(plan->cases[i].family, "random") != 0 &&
-        kit_span(test.shape, 0, test.rank) * kit_max(test.tiles, 1) * kit_max(test.width, 1) <
-            300000) {
+    if ((opens_family || is_list) && is_plain(&plan->cases[i], 300000)) {
       test.flight = 2;
       test.streams = 2 * (i % 2);
       *kit_add(plan, 0, NULL) = test;
@@ -75,13 +116,21 @@ static void add_pairs(kit_plan *plan, int64_t own) {
   }
 }
 
-static void add_wear(kit_plan *plan) {
+static void add_wear(kit_plan *plan, int64_t own) {
   kit_family(plan, "wear");
   for (int i = 0; plan->leads && !plan->derived && i < 2; i++) {
     kit_case *test = plan->add(plan, 40);
     test->in_place = 0;
     test->flight = i ? 0 : 4;
     test->launches = plan->thorough ? 70000 : i ? 1100 : 4400;
+  }
+  /* Each family may take a path of its own, with its own leak. */
+  for (int64_t i = 0; plan->leads && !plan->derived && i < own; i++) {
+    kit_case test = plan->cases[i].test;
+    if ((plan->cases[i].number == 0 || i % 16 == 0) && is_plain(&plan->cases[i], 100000)) {
+      test.soak = 1;
+      *kit_add(plan, 0, NULL) = test;
+    }
   }
 }
 
@@ -179,8 +228,10 @@ static void add_limits(kit_plan *plan) {
 void kit_add_families(kit_plan *plan) {
   const int64_t own = plan->count;
   add_views(plan);
+  add_memory(plan);
+  add_sharing(plan);
   add_flights(plan);
   add_pairs(plan, own);
-  add_wear(plan);
+  add_wear(plan, own);
   add_limits(plan);
 }

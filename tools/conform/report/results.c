@@ -56,7 +56,8 @@ kit_failure *kit_add_failure(kit_entry *entry, const char *name, const kit_verdi
 
 void kit_add_warning(kit_results *results, const char *source, const char *text) {
   for (int i = 0; i < results->warning_count; i++) {
-    if (strncmp(results->warnings[i], source, strlen(source)) == 0) {
+    if (strncmp(results->warnings[i], source, strlen(source)) == 0 &&
+        results->warnings[i][strlen(source)] == ':') {
       return;
     }
   }

@@ -5,8 +5,29 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../ops/ops.h"
 #include "../report/results.h"
 #include "lines.h"
+
+/* Whether it starts as the name of a check or of a built-in op's case does. */
+static bool is_pattern(const char *text) {
+  char head[KIT_NAME_SIZE];
+  snprintf(head, sizeof head, "%.*s", (int)strcspn(text, "/\""), text);
+  bool found = kit_filter_has("contract,core", head);
+  for (int64_t i = 0; !found && kit_op_at(i); i++) {
+    found = fnmatch(head, kit_op_at(i)->name, FNM_CASEFOLD) == 0;
+  }
+  return found;
+}
+
+static bool is_swapped(const char *pattern, const char *reason) {
+  const char *last = reason + strlen(reason);
+  while (last > reason && !strchr(" \t,;", last[-1])) {
+    last--;
+  }
+  return !strchr(pattern, '/') && !is_pattern(pattern) && is_pattern(last + (*last == '"')) &&
+         (strchr(last, '/') || last == reason || last[-1] != ' ');
+}
 
 bool kit_known_read(kit_known_list *list, const char *path, problem *why) {
   *list = (kit_known_list){kit_read_text(path, why)};
@@ -36,7 +57,12 @@ bool kit_known_read(kit_known_list *list, const char *path, problem *why) {
                        list->items[0].line);
       }
       reversed = is_reversed ? separator : NULL;
-    } else if (list->count || strcasecmp(reason, "reason") != 0) {
+    } else if (is_swapped(pattern, reason)) {
+      return PROBLEM(why,
+                     "%s, line %d: '%s' is no pattern; put the pattern before the reason, or start "
+                     "with the titles 'reason' and 'pattern'",
+                     path, number, pattern);
+    } else if (list->count || is_pattern(pattern) || strcasecmp(reason, "reason") != 0) {
       list->items[list->count++] = (kit_known){pattern, reason, number};
     }
   }

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <tenon/tenon.h>
 
+#include "../cases/machine.h"
 #include "../ops/ops.h"
 #include "common/clock.h"
 #include "runner.h"
@@ -12,11 +13,13 @@
 
 /* Failures that make the rest of a kernel's cases not worth their time add up to GIVE_UP. */
 enum { GIVE_UP = 12, COST_OF_CRASH = 3, COST_OF_HANG = 6 };
+/* A runtime takes long to start on some devices, so only the first ops get one of their own. */
+enum { OPS_THAT_RESTART = 16 };
 
 typedef struct row {
   int32_t backend;
   const char *op;
-  bool has_failed, has_hung;
+  bool has_failed, has_hung, has_run;
 } row;
 
 static const kit_kernel *find(const kit_kernel *kernels, int count, int32_t backend, const char *op,
@@ -127,7 +130,8 @@ static bool is_left_out(const kit_runner *runner, const kit_plan *plan,
       !(target->quick || (plan->derived && !target->thorough))) {
     return false;
   }
-  return kit_filter_has("large,limits,wear,many", planned->family) || planned->test.repeats > 30 ||
+  return kit_filter_has("large,limits,wear,many,far,restart", planned->family) ||
+         planned->test.repeats > 30 ||
          kit_span(planned->test.shape, 0, planned->test.rank) > 30000 ||
          planned->number % (plan->leads ? 3 : 8) != 0 ||
          (plan->derived && !plan->leads &&
@@ -202,6 +206,17 @@ static void choose_roles(const kit_survey *survey, const kit_kernel *kernel, kit
   plan->narrowest = narrowest == kernel;
 }
 
+/* It must be the kernel's first call. */
+static void put_restart_first(kit_plan *plan) {
+  for (int64_t i = 1; i < plan->count; i++) {
+    if (plan->cases[i].test.restart) {
+      const kit_planned first = plan->cases[i];
+      memmove(plan->cases + 1, plan->cases, (size_t)i * sizeof first);
+      plan->cases[0] = first;
+    }
+  }
+}
+
 static void run_cell(kit_runner *runner, row *in, kit_entry *cell, const kit_kernel *kernel) {
   const kit_options *options = &runner->options;
   const kit_survey *survey = &runner->results->plugin;
@@ -215,8 +230,13 @@ static void run_cell(kit_runner *runner, row *in, kit_entry *cell, const kit_ker
                             : (int)kit_min(survey->backends[in->backend].device_count, 8);
     choose_roles(survey, kernel, &plan);
     plan.derived = kernel->derived;
+    plan.room = kit_room(&survey->backends[in->backend].device);
+    plan.restarts = !in->has_run && !kernel->derived &&
+                    (runner->restarts++ < OPS_THAT_RESTART || plan.thorough);
+    in->has_run |= !kernel->derived;
     if (!kernel->plugin_op) {
       kit_make_plan(&plan);
+      put_restart_first(&plan);
     }
     kit_listed_plan(&runner->listed, &plan);
     run_plan(runner, in, cell, &plan);

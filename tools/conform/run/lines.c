@@ -93,6 +93,11 @@ char *kit_next_cell(char **rest, const char *separators) {
       quoted = !quoted;
     } else {
       from += quoted && *from == '"';
+      /* A wildcard such as [8,6] stays whole. */
+      const size_t span = *from == '[' ? strcspn(from, "] \t\"") : 0;
+      for (const char *end = from + (from[span] == ']' ? span : 0); from < end;) {
+        *to++ = *from++;
+      }
       *to++ = *from;
     }
   }

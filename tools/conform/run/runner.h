@@ -20,6 +20,7 @@ typedef struct kit_runner {
   kit_job job;
   double slowest;   /* seconds, of a job that did not fail */
   double shrinking; /* seconds spent on it so far */
+  int restarts;     /* ops that have had their turn at a runtime of their own */
   problem misuse;   /* set if the options turn out to be wrong only once the plugin is known */
 } kit_runner;
 

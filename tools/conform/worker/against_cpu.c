@@ -47,6 +47,24 @@ static void add_tensor(kit_call *call, const tenon_param *param) {
   }
 }
 
+/* Its value has the case's shape, unless NAME.shape gives another. */
+static void add_rows(kit_call *call, const char *name) {
+  const kit_case *test = call->test;
+  tenon_ints shape = kit_setting_ints(call, name, "shape");
+  shape = shape.items ? shape : (tenon_ints){test->shape, test->rank};
+  const tenon_dtype dtype = kit_setting_dtype(call, name, "dtype", test->dtype);
+  const int64_t count = shape.count ? shape.items[0] : 0;
+  kit_value *value = kit_argument(call, name, TENON_KIND_SELECTED_ROWS);
+  value->integer = kit_setting_int(call, name, "height", count);
+  kit_tensor_fill(call,
+                  kit_value_tensors(call, value, 1, dtype, (int32_t)shape.count, shape.items));
+  int64_t *rows = kit_call_allocate(call, count, sizeof *rows);
+  for (int64_t i = 0; rows && i < count; i++) {
+    rows[i] = kit_below(&call->random, value->integer);
+  }
+  value->ints = (tenon_ints){rows, count};
+}
+
 static void add_argument(kit_call *call, const tenon_param *param) {
   const char *name = param->name, *text;
   switch (param->kind) {
@@ -67,7 +85,7 @@ static void add_argument(kit_call *call, const tenon_param *param) {
       kit_argument(call, name, param->kind)->text = text;
     }
     break;
-  default: give_up(call, name, "the kit cannot make a SelectedRows for a plugin's op");
+  default: add_rows(call, name);
   }
 }
 
@@ -82,6 +100,10 @@ static tenon_status to_host(kit_call *call, const kit_value *value, tenon_value 
   }
   if (slot.items) {
     kit_value_with(value, slot.items, to);
+  }
+  if (!status && value->kind == TENON_KIND_SELECTED_ROWS) {
+    status = tenon_selected_rows_create(value->ints, value->integer, slot.items[0], &to->as.rows);
+    tenon_tensor_release(slot.items[0]);
   }
   return status;
 }
@@ -113,27 +135,39 @@ static double allowance(kit_call *call, const char *name) {
   return value;
 }
 
+static kit_value *rows_output(kit_call *call, const char *name, const tenon_selected_rows *from) {
+  const tenon_ints rows = tenon_selected_rows_rows(from);
+  kit_value *value = kit_output(call, name, TENON_KIND_SELECTED_ROWS);
+  int64_t *copy = kit_call_allocate(call, rows.count, sizeof *copy);
+  for (int64_t i = 0; copy && i < rows.count; i++) {
+    copy[i] = rows.items[i];
+  }
+  value->ints = (tenon_ints){copy, rows.count};
+  value->integer = tenon_selected_rows_height(from);
+  return value;
+}
+
 static void take_results(kit_call *call, const tenon_schema *schema, tenon_value *out) {
   const double ulps = allowance(call, "ulps"), error = allowance(call, "error");
   for (int32_t i = 0; i < schema->output_count; i++) {
     const char *name = schema->outputs[i]->name;
     const bool is_list = out[i].kind == TENON_KIND_TENSOR_LIST;
-    const tenon_list list = is_list ? out[i].as.list : (tenon_list){&out[i].as.tensor, 1};
-    if (out[i].kind == TENON_KIND_SELECTED_ROWS) {
-      give_up(call, name, "the kit cannot compare a SelectedRows of a plugin's op");
-    } else if (list.count) {
-      const tenon_tensor *model = list.items[0];
-      const tenon_dtype dtype = tenon_tensor_dtype(model);
-      const int32_t rank = tenon_tensor_rank(model);
-      kit_tensor *results =
-          is_list ? kit_value_tensors(call, kit_output(call, name, out[i].kind), list.count, dtype,
-                                      rank, tenon_tensor_shape(model))
-                  : kit_result(call, name, dtype, rank, tenon_tensor_shape(model));
+    const bool is_rows = out[i].kind == TENON_KIND_SELECTED_ROWS;
+    tenon_tensor *only = is_rows ? tenon_selected_rows_value(out[i].as.rows) : out[i].as.tensor;
+    const tenon_list list = is_list ? out[i].as.list : (tenon_list){&only, 1};
+    if (list.count) {
+      const tenon_dtype dtype = tenon_tensor_dtype(list.items[0]);
+      const int32_t rank = tenon_tensor_rank(list.items[0]);
+      const int64_t *shape = tenon_tensor_shape(list.items[0]);
+      kit_value *value = is_rows   ? rows_output(call, name, out[i].as.rows)
+                         : is_list ? kit_output(call, name, out[i].kind)
+                                   : NULL;
+      kit_tensor *results = value ? kit_value_tensors(call, value, list.count, dtype, rank, shape)
+                                  : kit_result(call, name, dtype, rank, shape);
       for (int64_t k = 0; kit_ready(call) && k < list.count; k++) {
         take_result(call, &results[k], list.items[k], ulps, error);
       }
     }
-    tenon_value_release(&out[i]);
   }
 }
 
@@ -160,12 +194,20 @@ static void build(kit_call *call) {
     give_up(call, "cpu", tenon_last_error());
   } else if (kit_ready(call)) {
     take_results(call, schema, out);
+    /* The core takes no output whose shape depends on the data. */
+    call->out->made_by_op =
+        tenon_call(op, in, (size_t)schema->argument_count, out, (size_t)schema->output_count,
+                   &options) == TENON_INVALID_ARGUMENT;
+    for (int32_t i = 0; i < schema->output_count; i++) {
+      tenon_value_release(&out[i]);
+    }
   }
   for (int32_t i = 0; i < schema->argument_count; i++) {
     for (int64_t k = 0; in[i].kind == TENON_KIND_TENSOR_LIST && k < in[i].as.list.count; k++) {
       tenon_tensor_release(in[i].as.list.items[k]);
     }
     tenon_tensor_release(in[i].kind == TENON_KIND_TENSOR ? in[i].as.tensor : NULL);
+    tenon_selected_rows_release(in[i].kind == TENON_KIND_SELECTED_ROWS ? in[i].as.rows : NULL);
   }
 }
 

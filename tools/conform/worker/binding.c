@@ -137,10 +137,7 @@ tenon_status kit_binding_renew(kit_binding *binding) {
 
 tenon_status kit_binding_place(kit_binding *binding, tenon_runtime *runtime, kit_run *run) {
   const kit_call *call = binding->call;
-  tenon_status status = TENON_OK;
-  for (int64_t i = 0; !status && i < binding->region_count; i++) {
-    status = kit_region_place(&binding->regions[i], run);
-  }
+  tenon_status status = kit_regions_place(binding->regions, binding->region_count, run);
   for (int i = 0; !status && i < call->in_count; i++) {
     status = bind(&call->in[i], &binding->in_slots[i], false, runtime, &binding->in[i]);
   }
@@ -174,15 +171,16 @@ tenon_status kit_binding_call(kit_binding *binding, const tenon_op *op,
       arrange(schema->arguments, schema->argument_count, call->in, binding->in, call->in_count, in);
   const size_t out_count =
       arrange(schema->outputs, schema->output_count, call->out, binding->out, call->out_count, out);
-  tenon_tensor *kept = call->out->made_by_op ? out->as.tensor : NULL;
-  out->kind = kept ? TENON_KIND_NONE : out->kind;
+  tenon_tensor *kept[TENON_MAX_OUTPUTS + 1];
   bool is_new[TENON_MAX_OUTPUTS + 1];
   for (size_t i = 0; i < out_count; i++) {
+    kept[i] = call->out->made_by_op && out[i].kind == TENON_KIND_TENSOR ? out[i].as.tensor : NULL;
+    out[i].kind = kept[i] ? TENON_KIND_NONE : out[i].kind;
     is_new[i] = out[i].kind == TENON_KIND_NONE;
   }
   tenon_status status = tenon_call(op, in, in_count, out, out_count, options);
-  status = !status && kept ? tenon_tensor_copy(kept, out->as.tensor) : status;
   for (size_t i = 0; i < out_count; i++) {
+    status = !status && kept[i] ? tenon_tensor_copy(kept[i], out[i].as.tensor) : status;
     if (is_new[i]) {
       tenon_value_release(&out[i]);
     }

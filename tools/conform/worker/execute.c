@@ -144,12 +144,19 @@ static void meet(execution *work) {
   }
 }
 
-static bool is_in_place(const kit_call *call) {
-  bool any = false;
-  for (int i = 0; i < call->out_count; i++) {
-    any |= call->out[i].in_place != NULL;
+/* Whatever a kernel remembers of its tensors is stale after this. */
+static tenon_status send_decoy(execution *work) {
+  const kit_binding *binding = &work->binding;
+  tenon_status status = TENON_OK;
+  for (int zeros = 1; !status && zeros >= 0; zeros--) {
+    for (int64_t i = 0; !status && i < binding->region_count; i++) {
+      status = kit_region_fill(&binding->regions[i], &work->run, zeros);
+    }
+    if (!status && zeros) {
+      launch(work, 1);
+    }
   }
-  return any;
+  return status;
 }
 
 static bool has_long_axis(const kit_case *test) {
@@ -167,12 +174,14 @@ static bool run_once(execution *work, bool has_bad_index, bool soak) {
   work->run.device = work->current->device;
   work->run.digest = 0;
   tenon_status status = kit_binding_place(binding, work->current->runtime, &work->run);
-  if (!status && has_bad_index) {
+  if (!status && work->test.decoy && !has_bad_index) {
+    status = send_decoy(work);
+  } else if (!status && has_bad_index) {
     /* Or the failure to come would mark the inputs as failed too. */
     status = tenon_device_wait(work->run.device);
   }
   bool right = status == TENON_OK;
-  if (status == TENON_OUT_OF_MEMORY && binding->bytes > MIB) {
+  if (status == TENON_OUT_OF_MEMORY && (binding->bytes > MIB || work->test.skip)) {
     kit_record_outcome(verdict, KIT_SKIPPED, "the device has too little memory");
   } else if (status) {
     kit_record_failure(verdict, "error", "placing the tensors: %s", tenon_last_error());
@@ -180,13 +189,13 @@ static bool run_once(execution *work, bool has_bad_index, bool soak) {
     kit_dirty_memory(alone && binding->bytes < MIB / 4);
     meet(work);
     /* Launches back to back, in unlike numbers, let one thread's last overlap another's first. */
-    const bool once = alone || is_in_place(&work->call) || has_bad_index;
+    const bool once = alone || kit_call_is_in_place(&work->call) || has_bad_index;
     status = launch(work, once ? 1 : 1 + (int)((work->test.seed + work->run.number) % 4));
     kit_dirty_memory(false);
     right = judge(work, status, has_bad_index) && verdict->outcome != KIT_FAILED;
   }
-  const bool wears =
-      right && !status && work->run.number == 0 && !has_bad_index && !is_in_place(&work->call);
+  const bool wears = right && !status && work->run.number == 0 && !has_bad_index &&
+                     !kit_call_is_in_place(&work->call);
   if (wears && work->test.launches) {
     for (int64_t i = 0; !status && i < work->test.launches; i++) {
       status = launch(work, 1);
@@ -229,12 +238,10 @@ static void *run_all(void *argument) {
     kit_call_swap_bad_index(call);
   }
   const bool is_big = work->binding.bytes > 32 * MIB;
-  const int64_t runs = (call->bad_tensor || work->binding.bytes > 1024 * MIB ||
-                                (is_big && has_long_axis(&work->test))
-                            ? 1
-                            : 2) +
-                       (call->sums && !call->may_vary && !is_big && !call->bad_tensor) +
-                       work->test.repeats;
+  const bool runs_once = call->bad_tensor || work->test.skip || work->binding.bytes > 1024 * MIB ||
+                         (is_big && has_long_axis(&work->test));
+  const bool shifts = call->sums && !call->may_vary && !is_big && !runs_once;
+  const int64_t runs = (runs_once ? 1 : 2) + shifts + work->test.repeats;
   uint64_t digest = 0;
   for (int64_t number = 0; right && !work->others->has_failed && number < runs; number++) {
     run->number = number;
@@ -268,7 +275,8 @@ static bool prepare(execution *work) {
   work->run = (kit_run){.test = &work->test, .verdict = verdict};
   work->run.buffers = malloc(2 * KIT_CHUNK);
   if (!kit_ready(&work->call) || !kit_binding_plan(&work->binding, &work->call) ||
-      !work->run.buffers || !kit_memory_is_free((uint64_t)work->binding.bytes)) {
+      !work->run.buffers ||
+      !kit_memory_is_free((uint64_t)(work->binding.bytes + work->test.skip * MIB))) {
     return KIT_SKIP(verdict, "the host has too little free memory");
   }
   kit_tick();
@@ -276,8 +284,9 @@ static bool prepare(execution *work) {
     return false;
   }
   const uint64_t limit = tenon_device_describe(work->usual.device)->max_allocation;
-  if (work->binding.largest_bytes > MIB && limit &&
-      (uint64_t)(work->binding.largest_bytes + MIB) > limit) {
+  const int64_t largest = work->test.together ? work->binding.bytes + work->test.skip * MIB
+                                              : work->binding.largest_bytes;
+  if (largest > MIB && limit && (uint64_t)(largest + MIB) > limit) {
     return KIT_SKIP(verdict, "a tensor is larger than the device can allocate");
   }
   verdict->launched = kit_call_launches(&work->call);
@@ -299,6 +308,7 @@ void kit_execute(const kit_job *job, kit_verdict *verdict) {
     all[i].others = &others;
     all[i].test = job->test;
     all[i].test.seed ^= i;
+    all[i].test.device += i * job->test.spread;
     ready = ready && prepare(&all[i]);
   }
   int started = 1;

@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "runtime.h"
 
-enum { BALLAST = 4 << 20, SCRIBBLE = 0x5d };
+enum { BALLAST = 4 << 20 };
 
 typedef struct member {
   kit_case test;
@@ -18,7 +18,7 @@ typedef struct member {
   kit_run run;
   tenon_tensor **twins;  /* one for each region, of the same size */
   tenon_tensor **blanks; /* likewise, and full of its guard byte */
-  bool declined, repeatable;
+  bool declined, repeatable, queued;
 } member;
 
 typedef struct flight {
@@ -46,7 +46,8 @@ static bool build(member *one) {
   return kit_ready(&one->call);
 }
 
-/* In turn: the case itself; other data; other attributes on the same shape; another case. */
+/* In turn: the case itself; other data; other attributes on the same shape; another case; other
+ * strides. */
 static bool choose_sibling(flight *all, member *one, int64_t number, int64_t round) {
   const kit_case *first = all->test;
   const int64_t seed = first->seed ^ (number + round * all->count) * 7;
@@ -67,6 +68,9 @@ static bool choose_sibling(flight *all, member *one, int64_t number, int64_t rou
     one->test.seed = seed;
     one->test.derived = first->derived;
     one->test.bad = number ? KIT_BAD_NONE : first->bad;
+    if (number % 6 == 4 && one->test.tiles <= 1 && !one->test.in_place) {
+      one->test.layout = first->layout ? KIT_LAYOUT_DENSE : KIT_LAYOUT_SHUFFLED;
+    }
     if (build(one)) {
       return true;
     }
@@ -83,10 +87,7 @@ static bool prepare(flight *all, int64_t number, int64_t round) {
   }
   kit_call_swap_bad_index(&one->call);
   one->run = (kit_run){&one->test, all->device, .buffers = all->buffers, .verdict = all->verdict};
-  one->repeatable = !one->call.bad_tensor;
-  for (int i = 0; i < one->call.out_count; i++) {
-    one->repeatable &= !one->call.out[i].in_place;
-  }
+  one->repeatable = !one->call.bad_tensor && !kit_call_is_in_place(&one->call);
   const bool planned = kit_binding_plan(&one->binding, &one->call);
   one->twins = kit_call_allocate(&one->call, 2 * one->binding.region_count, sizeof(tenon_tensor *));
   if (!planned || !one->twins) {
@@ -138,24 +139,6 @@ static bool copy_twins(flight *all, member *one, bool aside) {
   return succeeds(all, status);
 }
 
-/* The stack and the freed blocks in which the core kept the call's arguments. */
-__attribute__((noinline)) static void scribble(void) {
-  char stack[32 << 10];
-  explicit_bzero(stack, sizeof stack);
-  void *blocks[96];
-  for (size_t i = 0; i < 96; i++) {
-    const size_t bytes = i < 64 ? 24 + 16 * i : (i - 62) << 10;
-    blocks[i] = malloc(bytes);
-    if (blocks[i]) {
-      memset(blocks[i], SCRIBBLE, bytes);
-    }
-    __asm__ volatile("" : : "r"(blocks[i]) : "memory");
-  }
-  for (size_t i = 0; i < 96; i++) {
-    free(blocks[i]);
-  }
-}
-
 static tenon_status launch(flight *all, int64_t number, bool is_first) {
   member *one = &all->members[number];
   const tenon_options options = {sizeof options, TENON_CALL_NO_FALLBACK, all->device,
@@ -165,8 +148,9 @@ static tenon_status launch(flight *all, int64_t number, bool is_first) {
   tenon_status status = kit_binding_call(&one->binding, all->op, &options);
   one->declined = status == TENON_UNSUPPORTED;
   if (is_first && !status) {
+    one->queued = true;
     status = kit_binding_renew(&one->binding);
-    scribble();
+    kit_scribble();
   }
   kit_dirty_memory(false);
   return one->declined ? TENON_OK : status;
@@ -182,11 +166,23 @@ static bool judge_bad_index(flight *all, tenon_status status) {
   }
   const tenon_status waited = tenon_device_wait(all->device);
   status = status ? status : waited;
-  return status == TENON_INVALID_ARGUMENT || all->members->declined ||
-         KIT_FAIL(all->verdict, "bad-index",
-                  "an index is out of range, and good calls follow: expected "
-                  "TENON_INVALID_ARGUMENT, actual %s%s",
-                  status ? "another error: " : "success", status ? tenon_last_error() : "");
+  member *bad = all->members;
+  if (status != TENON_INVALID_ARGUMENT) {
+    return bad->declined ||
+           KIT_FAIL(all->verdict, "bad-index",
+                    "an index is out of range, and good calls follow: expected "
+                    "TENON_INVALID_ARGUMENT, actual %s%s",
+                    status ? "another error: " : "success", status ? tenon_last_error() : "");
+  }
+  tenon_tensor *result = NULL;
+  for (int64_t i = 0; i < bad->binding.region_count; i++) {
+    result = bad->binding.regions[i].pieces->result ? bad->binding.regions[i].base : result;
+  }
+  return !result || !bad->queued || bad->test.derived || tenon_tensor_bytes(result) > KIT_CHUNK ||
+         tenon_tensor_read(result, all->buffers, tenon_tensor_bytes(result)) ||
+         KIT_FAIL(all->verdict, "first-failure",
+                  "the output of a call with a bad index reads as good, so first_failure named "
+                  "later work");
 }
 
 static bool verify(flight *all, int64_t number) {

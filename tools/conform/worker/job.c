@@ -19,6 +19,26 @@
 #include "flight.h"
 #include "runtime.h"
 
+static void run_case(const kit_job *job, kit_verdict *verdict) {
+  kit_allow_leak(job->target.leaks[KIT_LEAK_KERNELS]);
+  kit_allow_derivation(job->test.derived);
+  kit_refer_to_cpu(job->test.against_cpu ? kit_runtime(&job->target, false, verdict) : NULL);
+  (job->test.flight ? kit_fly : kit_execute)(job, verdict);
+}
+
+/* Returns whether the case may go on. A device may admit one runtime at a time. */
+static bool run_apart(const kit_job *job, kit_verdict *verdict) {
+  kit_swap_runtimes();
+  run_case(job, verdict);
+  kit_release_runtimes();
+  kit_swap_runtimes();
+  if (verdict->outcome == KIT_FAILED && strcmp(verdict->kind, "unavailable") != 0) {
+    return false;
+  }
+  memset(verdict, 0, sizeof *verdict);
+  return true;
+}
+
 void kit_do_job(const kit_job *job, kit_verdict *verdict, kit_survey *survey) {
   const kit_target *target = &job->target;
   memset(verdict, 0, sizeof *verdict);
@@ -26,10 +46,9 @@ void kit_do_job(const kit_job *job, kit_verdict *verdict, kit_survey *survey) {
   case KIT_JOB_LOCATE:
   case KIT_JOB_SURVEY: kit_take_survey(target, job->type == KIT_JOB_SURVEY, survey, verdict); break;
   case KIT_JOB_CASE:
-    kit_allow_leak(target->leaks[KIT_LEAK_KERNELS]);
-    kit_allow_derivation(job->test.derived);
-    kit_refer_to_cpu(job->test.against_cpu ? kit_runtime(target, false, verdict) : NULL);
-    (job->test.flight ? kit_fly : kit_execute)(job, verdict);
+    if (!job->test.restart || run_apart(job, verdict)) {
+      run_case(job, verdict);
+    }
     break;
   case KIT_JOB_SHUTDOWN: kit_release_runtimes(); break;
   case KIT_JOB_CONTRACT:

@@ -6,20 +6,39 @@
 
 enum { LEADING_GUARD = 512, TRAILING_GUARD = 4096, GAP = 0xee };
 
-static void choose_strides(kit_piece *piece, bool variant) {
+/* Lists the axes from the densest. Half the time only neighbours change places, as in a batch of
+ * transposed matrices. */
+static void order_axes(const kit_tensor *tensor, kit_random *random, int32_t *axes) {
+  const bool swaps_last = kit_below(random, 2);
+  for (int32_t i = 0; i < tensor->rank; i++) {
+    const int64_t other = tensor->layout != KIT_LAYOUT_SHUFFLED ? i
+                          : swaps_last                          ? i - (i == 1)
+                                                                : kit_between(random, 0, i);
+    axes[i] = axes[other];
+    axes[other] = tensor->layout == KIT_LAYOUT_TRANSPOSED ? i : tensor->rank - 1 - i;
+  }
+}
+
+static void choose_strides(kit_piece *piece, int64_t seed, kit_random random) {
   const kit_tensor *tensor = piece->tensor;
   const int layout = tensor->layout;
+  const bool variant = seed % 2, shuffles = layout == KIT_LAYOUT_SHUFFLED;
+  int32_t axes[TENON_MAX_RANK] = {0};
+  order_axes(tensor, &random, axes);
   /* Gaps lie between all the elements, or only between rows. */
   int64_t step = layout == KIT_LAYOUT_GAPS && (variant || tensor->rank == 1) ? 2 : 1;
   for (int32_t i = 0; i < tensor->rank; i++) {
-    const int32_t axis = layout == KIT_LAYOUT_TRANSPOSED ? i : tensor->rank - 1 - i;
-    if (layout == KIT_LAYOUT_BROADCAST && axis == 0) {
-      break;
+    const int32_t axis = axes[i];
+    if ((layout == KIT_LAYOUT_BROADCAST && axis == 0) ||
+        (layout == KIT_LAYOUT_REPEATED && i == 0)) {
+      continue;
     }
-    const bool backward = layout == KIT_LAYOUT_REVERSED && (variant || axis == 0);
+    const int64_t choice = shuffles ? kit_below(&random, 6) : -1;
+    const bool backward = choice == 0 || (layout == KIT_LAYOUT_REVERSED && (variant || axis == 0));
     piece->strides[axis] = backward ? -step : step;
     piece->origin += backward ? step * (tensor->shape[axis] - 1) : 0;
-    step = step * tensor->shape[axis] + (layout == KIT_LAYOUT_GAPS && i == 0 ? 3 : 0);
+    step =
+        step * tensor->shape[axis] + (choice > 3 || (layout == KIT_LAYOUT_GAPS && i == 0) ? 3 : 0);
   }
   piece->period = piece->length = step;
 }
@@ -71,7 +90,7 @@ bool kit_piece_of_input(kit_call *call, kit_piece *piece, const kit_value *value
   piece->period = tensor->count;
   piece->length = tensor->count * tensor->tiles;
   if (tensor->layout != KIT_LAYOUT_DENSE) {
-    choose_strides(piece, call->test->seed % 2);
+    choose_strides(piece, call->test->seed, (kit_random){kit_random_next(&call->random)});
     piece->before = piece->after = scatter(call, piece, tensor);
   }
   return kit_ready(call);
@@ -123,8 +142,7 @@ void kit_region_render(const kit_region *region, bool after, int64_t first, int6
   memset(to + (at - first) * size, region->guard, (size_t)((end - at) * size));
 }
 
-/* Returns the edge of its memory that the region's tensors touch. */
-static int64_t lay_out(kit_region *region, const kit_run *run) {
+static void lay_out(kit_region *region, const kit_run *run) {
   const kit_case *test = run->test;
   const int64_t size = kit_region_element_size(region);
   const bool is_output = region->pieces->result != NULL;
@@ -144,7 +162,7 @@ static int64_t lay_out(kit_region *region, const kit_run *run) {
    * of either sign, so that it shows in a sum, a maximum or a minimum. */
   static const uint8_t guards[2][2] = {{0xff, 0x7b}, {0xda, 0x65}};
   region->guard = guards[is_output][run->number % 2];
-  return is_output ? KIT_EDGE_NONE : edge;
+  region->edge = is_output ? KIT_EDGE_NONE : edge;
 }
 
 typedef struct fence {
@@ -159,7 +177,7 @@ static void remove_fence(void *user_data) {
 }
 
 /* Host memory between two pages that fault when read, touching one of them. */
-static bool allocate_fenced(kit_region *region, const kit_run *run, int64_t edge) {
+static bool allocate_fenced(kit_region *region, const kit_run *run) {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE);
   const size_t bytes = (size_t)(region->length * kit_region_element_size(region));
   const size_t open = (bytes + page - 1) / page * page;
@@ -176,7 +194,8 @@ static bool allocate_fenced(kit_region *region, const kit_run *run, int64_t edge
                                .dtype = region->pieces->tensor->dtype,
                                .rank = 1,
                                .shape = &region->length,
-                               .data = address + page + (edge == KIT_EDGE_END ? open - bytes : 0),
+                               .data = address + page +
+                                       (region->edge == KIT_EDGE_END ? open - bytes : 0),
                                .release = remove_fence,
                                .user_data = mapping};
   if (mprotect(address + page, open, PROT_READ | PROT_WRITE) != 0 ||
@@ -187,14 +206,15 @@ static bool allocate_fenced(kit_region *region, const kit_run *run, int64_t edge
   return true;
 }
 
-static tenon_status upload(const kit_region *region, const kit_run *run) {
+tenon_status kit_region_fill(const kit_region *region, const kit_run *run, bool zeros) {
   const int64_t size = kit_region_element_size(region);
   tenon_status status = TENON_OK;
   for (int64_t first = 0; !status && first < region->length; first += KIT_CHUNK / size) {
     const int64_t count = kit_min(KIT_CHUNK / size, region->length - first);
     kit_tick();
-    kit_region_render(region, false, first, count,
-                      region->address ? region->address + first * size : run->buffers);
+    uint8_t *to = region->address ? region->address + first * size : run->buffers;
+    kit_region_render(region, false, first, count, to);
+    memset(to, 0, zeros ? (size_t)(count * size) : 0);
     if (!region->address) {
       tenon_tensor *chunk = NULL;
       status = tenon_tensor_view(region->base, first, 1, &count, NULL, &chunk);
@@ -205,28 +225,58 @@ static tenon_status upload(const kit_region *region, const kit_run *run) {
   return status;
 }
 
-tenon_status kit_region_place(kit_region *region, kit_run *run) {
-  const int64_t edge = lay_out(region, run);
+static tenon_status allocate_together(kit_region *regions, int64_t count, const kit_run *run) {
+  int64_t at = run->test->skip << 20, bytes = at;
+  for (const kit_region *region = regions; region < regions + count; region++) {
+    bytes += (region->length + 1) * kit_region_element_size(region);
+  }
+  tenon_tensor *block = NULL;
+  kit_tick_slow();
+  tenon_status status = tenon_tensor_create(run->device, TENON_UINT8, 1, &bytes, &block);
+  for (kit_region *region = regions; !status && region < regions + count; region++) {
+    const int64_t size = kit_region_element_size(region);
+    at = (at + size - 1) / size * size;
+    status = tenon_tensor_view_as(block, at, region->pieces->tensor->dtype, 1, &region->length,
+                                  NULL, &region->base);
+    at += region->length * size;
+  }
+  tenon_tensor_release(block);
+  return status;
+}
+
+static tenon_status place(kit_region *region, kit_run *run) {
   const bool on_host = tenon_device_describe(run->device)->flags & TENON_DEVICE_HOST_MEMORY;
-  const bool fenced = edge != KIT_EDGE_NONE && on_host &&
-                      region->length * kit_region_element_size(region) < KIT_CHUNK &&
-                      tenon_device_backend(run->device)->device_class == TENON_CLASS_CPU &&
-                      allocate_fenced(region, run, edge);
-  tenon_status status = fenced ? TENON_OK
-                               : tenon_tensor_create(run->device, region->pieces->tensor->dtype, 1,
-                                                     &region->length, &region->base);
+  const bool has_base =
+      region->base || (region->edge != KIT_EDGE_NONE && on_host &&
+                       region->length * kit_region_element_size(region) < KIT_CHUNK &&
+                       tenon_device_backend(run->device)->device_class == TENON_CLASS_CPU &&
+                       allocate_fenced(region, run));
+  tenon_status status = has_base ? TENON_OK
+                                 : tenon_tensor_create(run->device, region->pieces->tensor->dtype,
+                                                       1, &region->length, &region->base);
   void *address = NULL;
   if (!status && on_host) {
     status = tenon_tensor_data(region->base, &address);
   }
   region->address = address;
-  status = status ? status : upload(region, run);
+  status = status ? status : kit_region_fill(region, run, false);
   for (int64_t i = 0; !status && i < region->piece_count; i++) {
     kit_piece *piece = &region->pieces[i];
     int64_t shape[TENON_MAX_RANK];
     kit_tiled_shape(piece->tensor, shape);
     status = tenon_tensor_view(region->base, piece->start + piece->origin, piece->tensor->rank,
                                shape, piece->tensor->layout ? piece->strides : NULL, &piece->view);
+  }
+  return status;
+}
+
+tenon_status kit_regions_place(kit_region *regions, int64_t count, kit_run *run) {
+  for (int64_t i = 0; i < count; i++) {
+    lay_out(&regions[i], run);
+  }
+  tenon_status status = run->test->together ? allocate_together(regions, count, run) : TENON_OK;
+  for (int64_t i = 0; !status && i < count; i++) {
+    status = place(&regions[i], run);
   }
   return status;
 }

@@ -28,6 +28,7 @@ typedef struct kit_region {
   int64_t piece_count;
   int64_t ordinal; /* among the call's input regions, or its output regions */
   int64_t length;
+  int64_t edge; /* KIT_EDGE_*: where its tensors touch the end of their memory */
   uint8_t guard;
   tenon_tensor *base;
   uint8_t *address; /* if the host can reach the memory */
@@ -51,8 +52,10 @@ typedef struct kit_run {
 bool kit_piece_of_input(kit_call *call, kit_piece *piece, const kit_value *value, int64_t index);
 bool kit_piece_of_output(kit_call *call, kit_piece *piece, const kit_value *value, int64_t index);
 
-/* Allocates and fills the region, and makes each piece's view. */
-tenon_status kit_region_place(kit_region *region, kit_run *run);
+/* Allocates and fills a call's regions, and makes each piece's view. */
+tenon_status kit_regions_place(kit_region *regions, int64_t count, kit_run *run);
+/* Fills it again: as before the run, or with zeros. */
+tenon_status kit_region_fill(const kit_region *region, const kit_run *run, bool zeros);
 void kit_region_release(kit_region *region);
 
 typedef enum kit_expectation {

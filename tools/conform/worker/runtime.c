@@ -54,6 +54,15 @@ void kit_release_runtimes(void) {
   }
 }
 
+void kit_swap_runtimes(void) {
+  static tenon_runtime *aside[2];
+  for (int i = 0; i < 2; i++) {
+    tenon_runtime *used = runtimes[i];
+    runtimes[i] = aside[i];
+    aside[i] = used;
+  }
+}
+
 tenon_device *kit_device(tenon_runtime *runtime, const kit_target *target, const char *backend,
                          int64_t step, kit_verdict *verdict) {
   int32_t count = 0;

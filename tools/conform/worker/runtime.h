@@ -16,6 +16,8 @@ void kit_allow_derivation(bool allowed);
 const char *kit_other_thread_count(void);
 #define KIT_OTHER_CACHE_BYTES "2048"
 void kit_release_runtimes(void);
+/* Sets those in use aside, and takes up those that were, which at first are none. */
+void kit_swap_runtimes(void);
 
 /* Opens the device `step` places on from the target's. */
 tenon_device *kit_device(tenon_runtime *runtime, const kit_target *target, const char *backend,
