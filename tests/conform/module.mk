@@ -36,7 +36,7 @@ check-conformance-brief: export TSAN_OPTIONS := $(TSAN_OPTIONS):allocator_may_re
 check-conformance-brief: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_xpu_stub.so $(STARTER)
 	$(KIT_BRIEF) cpu --check all --dtype float16 --op stack,cummax,cummax_grad,merge_selected_rows
 	$(call KIT_BRIEF,XPU_STUB_BATCH=1) xpu_stub --check all --dtype int16 --op stack_grad,full
-	$(KIT_BRIEF) $(STARTER) --dtype float32 --op add,sum,matmul,put_along_axis,softmax,layer_norm,sort
+	$(KIT_BRIEF) $(STARTER) --dtype float32 --op add,sum,matmul,put_along_axis,softmax,layer_norm,topk
 	$(call KIT_BRIEF,TENON_DERIVE=always) cpu --dtype float16 --op stack,cummax,gelu,attention,conv2d
 
 check-conformance: all $(PLANTED) $(VENV_READY)

@@ -388,7 +388,7 @@ def test_a_log_gets_progress_and_failures_as_they_happen(tmp_path):
             assert lines[-1]
         assert kit.poll() is None
         kit.kill()
-    assert "checking flatten_grad/float32/ranks/0\n" in lines
+    assert "checking flatten_grad/float32/restart/0\n" in lines
     assert lines[-1].startswith("failed flatten_grad/float32/widths/22 (hang)")
 
 
