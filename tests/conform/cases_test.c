@@ -199,6 +199,42 @@ Test(plans, the_seed_changes_only_the_random_family) {
   free(b.cases);
 }
 
+/* An --expect file names cases so. */
+Test(plans, names_stand_for_the_cases_that_they_did_in_release_1_0) {
+  static const struct {
+    const char *family;
+    int64_t number;
+    const char *text;
+  } released[] = {
+      {"devices", 0,
+       "cummax_grad float32 shape=201 index32=1 data=noise seed=18656 offset=1 edge=start "
+       "device=1"},
+      {"random", 23,
+       "stack float32 shape=5,7,25 axis=-4 count=7 data=bits seed=34693 offset=1 out_offset=1"},
+      {"repeated", 1,
+       "sgd_dense_param_sparse_grad float32 shape=8,4,5 count=6 data=noise index=last seed=87703 "
+       "offset=1 out_offset=64 in_place=1 soak=1"},
+      {"strided", 7,
+       "pad3d float32 shape=1,3,3,4,4 paddings=2,3,3,1,3,3 mode=replicate data=bits seed=82193 "
+       "offset=64 layout=broadcast"}};
+  for (int i = 0; i < KIT_LENGTH(released); i++) {
+    kit_case test;
+    kit_call call;
+    build(&call, &test, released[i].text);
+    kit_call_release(&call);
+    const kit_plan plan = plan_of(test.op, test.dtype, 0);
+    int found = 0;
+    for (const kit_planned *each = plan.cases; each < plan.cases + plan.count; each++) {
+      if (each->number == released[i].number && strcmp(each->family, released[i].family) == 0) {
+        cr_assert_str_eq(kit_case_format(&each->test).text, released[i].text);
+        found++;
+      }
+    }
+    cr_assert_eq(found, 1);
+    free(plan.cases);
+  }
+}
+
 /* The shrinker and --case reach combinations that no plan has. */
 Test(plans, any_mix_of_fields_builds_or_is_refused) {
   kit_random random = {7};

@@ -349,9 +349,6 @@ void kit_check_times(const kit_subject *subject) { kit_with_queue(subject, check
 
 /* Such a host never flushes or numbers its work, and its contexts end sooner. */
 static bool check_as_1_0(kit_queue *queue) {
-  if (queue->device->session->needs_1_1) {
-    return KIT_SKIP(queue->verdict, "its kernels need ABI 1.1");
-  }
   return kit_round_trip(queue, "copy", "copies for a host of ABI 1.0", 1000) &&
          kit_try_supports(queue) && (!queue->driver->record_event || kit_run_program(queue, 150));
 }

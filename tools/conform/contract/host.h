@@ -31,7 +31,6 @@ typedef struct kit_session {
   bool loaded;
   int32_t device_count;
   tenon_kernel index_kernels[2]; /* for float32 cummax_grad and embedding, where `run` is set */
-  bool needs_1_1;                /* a kernel has a layout that ABI 1.0 lacks */
   void *native;                  /* a context for its devices to adopt */
   tenon_host host;
 } kit_session;

@@ -32,7 +32,9 @@ static tenon_status add_kernel(tenon_context *context, const tenon_kernel *given
     memcpy(&kernel, given, (size_t)kit_min(sizeof kernel, given->struct_size));
   }
   kit_session *session = frame_of(context)->session;
-  session->needs_1_1 |= kernel.layout > TENON_LAYOUT_STRIDED;
+  if (session->subject->as_1_0 && kernel.layout > TENON_LAYOUT_STRIDED) {
+    return TENON_OK;
+  }
   for (int i = 0; kernel.op && kernel.dtypes && i < 2; i++) {
     const bool is_own = !kernel.backend ||
                         (session->plugin.name && strcmp(kernel.backend, session->plugin.name) == 0);
