@@ -243,3 +243,11 @@ def test_a_file_larger_than_memory_is_refused_unless_only_its_shape_is_read():
 def test_a_file_whose_line_ends_were_converted_is_refused(line_end):
     Path("x.npy").write_bytes(saved(np.arange(20)).replace(b"\n", line_end))
     assert "its line ends were converted" in refusal("run", "flatten", "x=x.npy")
+
+
+@pytest.mark.parametrize("dtype", ["<u2", ">u4", "<u8"])
+def test_a_file_of_wide_unsigned_integers_is_cast(dtype):
+    x = np.array([0, 7, np.iinfo(dtype).max], dtype)
+    np.save("x.npy", x)
+    tenon("run", "cast", "x=x.npy", "dtype=float64", "-o.")
+    assert_same_bits(load("out.npy"), x.astype("f8"))

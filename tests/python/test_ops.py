@@ -237,10 +237,8 @@ def test_a_number_that_the_other_operands_dtype_cannot_hold_is_refused(dtype, nu
         ops.add(X.astype(dtype), number)
 
 
-@pytest.mark.parametrize(("dtype", "number"), [("int8", -2), ("float16", 0.5), ("uint64", 2**63)])
+@pytest.mark.parametrize(("dtype", "number"), [("int8", -2), ("float16", 0.5), ("int64", 2**62 + 1)])
 def test_a_number_is_an_operand_of_the_other_ones_dtype(dtype, number):
-    if not any(each["op"] == "add" for each in tenon.kernels("cpu")):
-        pytest.skip("cpu has no kernel for add")
     x = X.astype(dtype)
     for result in (ops.add(x, number), ops.add(number, x)):
         assert_array_equal(result.numpy(), x + np.array(number, dtype), strict=True)
