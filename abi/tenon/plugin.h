@@ -251,7 +251,8 @@ typedef struct tenon_kernel {
   uint32_t struct_size;
   uint32_t flags; /* TENON_KERNEL_* */
   /* The plugin's own op of that name; else the built-in one, if the plugin's ABI version has it;
-   * else another plugin's. "tenon.NAME" always means the built-in op. */
+   * else another plugin's. "tenon.NAME" always means the built-in op, and a host of ABI 1.0
+   * skips it, where it might bind the bare name of a later op to another plugin's. */
   const char *op;
   const char *dtypes; /* a set of key dtypes, such as "int32,float32" or TENON_FLOATS */
   tenon_kernel_fn run;

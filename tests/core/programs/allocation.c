@@ -169,10 +169,16 @@ static void run_plugin_op(tenon_runtime *runtime, tenon_device *device) {
   tenon_value_release(&out);
 }
 
+/* The core warns of each allocation that it does without. */
+static void ignore(void *unused, int32_t level, const char *line) {
+  (void)unused, (void)level, (void)line;
+}
+
 static void run_everything(const char *plugin_path) {
   tenon_config *config;
   tenon_runtime *runtime;
   STEP(tenon_config_create(&config));
+  tenon_config_set_log(config, ignore, NULL);
   STEP(tenon_config_set(config, "TENON_FALLBACK", "silent"));
   STEP(tenon_config_set(config, "TENON_NUM_THREADS", "2"));
   STEP(tenon_config_set(config, "TENON_TRIAL_CACHE", "0"));
