@@ -62,7 +62,7 @@ static bool next_tile(const tn_window *w, tile *at) {
     at->row = 0;
   }
   at->rows = tn_least(rows_that_fit, w->out[0] - at->row);
-  at->images = tn_least(tn_most(1, rows_that_fit / w->out[0]), w->batch - at->image);
+  at->images = tn_least(tn_most(1, rows_that_fit / tn_most(1, w->out[0])), w->batch - at->image);
   return at->images > 0;
 }
 

@@ -24,8 +24,8 @@
   TN_PARAM(TENSOR, name, doc, .flags = TENON_PARAM_BROADCAST | TENON_PARAM_OR_NUMBER | (more))
 #define TN_TENSOR(name, doc) TN_PARAM(TENSOR, name, doc)
 #define TN_AXIS TN_PARAM(INT, "axis", "the axis to run along", .default_text = "-1")
-#define TN_FLAG(name, doc, preset) TN_PARAM(INT, name, "1 " doc, .default_text = preset)
-#define TN_NUMBER(name, doc, preset) TN_PARAM(SCALAR, name, doc, .default_text = preset)
+#define TN_FLAG(name, doc, preset) TN_PARAM(INT, name, "1 " doc, .default_text = (preset))
+#define TN_NUMBER(name, doc, preset) TN_PARAM(SCALAR, name, doc, .default_text = (preset))
 #define TN_DERIVED(name, list) .since = 1, .derive = derive_##name, .needs = list
 
 #define TN_FORWARD_X                                                                               \

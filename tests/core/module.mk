@@ -45,7 +45,7 @@ check-model: $(TEST_DIR)/model $(CORE_TEST_NEEDS)
 	done
 
 # These two replace or measure the C library's allocator, so they cannot run under a sanitizer.
-check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(PRODUCTS)
+check-allocation: $(TEST_DIR)/allocation $(CORE_TEST_NEEDS) $(filter $(PLUGIN_DIR)/%,$(PRODUCTS))
 	$(Q)$(TEST_ENV) GLIBC_TUNABLES=glibc.pthread.stack_cache_size=1000000000 $< $(abspath $(ODD_DIR)/extras)
 
 check-soak: $(TEST_DIR)/soak $(CORE_TEST_NEEDS)

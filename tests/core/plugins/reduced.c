@@ -120,6 +120,7 @@ const tenon_plugin *tenon_plugin_entry(void) {
   static tenon_plugin plugin;
   static tenon_driver driver;
   const char *reduced = getenv("REDUCED");
+  reduced = reduced ? reduced : "";
   char path[4096];
   snprintf(path, sizeof path, "%s/lib/tenon/plugins/libtenon_xpu_stub.so",
            getenv("TENON_TEST_BUILD"));

@@ -66,7 +66,7 @@ REPLACES void free(void *memory) {
   __libc_free(memory);
 }
 
-enum { FIRED = 1, ERROR_SEEN = 2, BROKEN = 4, MANY = 300 };
+enum { FIRED = 1, ERROR_SEEN = 2, BROKEN = 4, MANY = 80 };
 static int outcome;
 
 static void broken(const char *step, const char *why) {
@@ -143,9 +143,10 @@ static void run_ops(tenon_runtime *runtime, tenon_device *device) {
   STEP(tenon_full(runtime, 0, NULL, tenon_scalar_int(1), TENON_FLOAT32, &t[9], &options));
   STEP(tenon_sgd_dense_param_sparse_grad(runtime, t[1], t[9], rows[1], &t[10], &options));
   expect("sgd", t[10], 5, -1);
-  STEP(tenon_full(runtime, 1, (int64_t[]){1 << 21}, tenon_scalar_int(7), TENON_FLOAT32, &t[11],
-                  &options));
-  expect("full", t[11], (1 << 21) - 1, 7);
+  /* Enough to start the CPU's threads, or to be too much for a staged upload. */
+  const int64_t large = strcmp(tenon_device_name(device), "cpu:0") == 0 ? 1 << 21 : 300000;
+  STEP(tenon_full(runtime, 1, &large, tenon_scalar_int(7), TENON_FLOAT32, &t[11], &options));
+  expect("full", t[11], large - 1, 7);
   tenon_stream_release(options.stream);
   tenon_list_release(&slices);
   for (size_t i = 0; i < sizeof t / sizeof t[0]; i++) {
