@@ -142,3 +142,22 @@ Test(memory, complex128_works_half_way_between_multiples_of_16) {
     cr_assert_eq(wrong, 0, "runs of %d", run);
   }
 }
+
+Test(kernels, cover_each_primitive_in_every_dtype_for_which_it_has_a_meaning) {
+  tenon_runtime *on = runtime_with((setup){0});
+  int found = 0;
+  const tenon_op *op = NULL;
+  for (size_t i = 0; (op = tenon_op_at(on, i)); i++) {
+    const tenon_schema *schema = tenon_op_schema(op);
+    char names[256], *rest = names;
+    snprintf(names, sizeof names, "%s",
+             schema->dtypes ? schema->dtypes : TENON_BASIC_DTYPES "," TENON_WIDE_UNSIGNED);
+    for (const char *name; tenon_op_primitive(op) && (name = strsep(&rest, ",")); found++) {
+      tenon_dtype dtype = 0;
+      OK(tenon_dtype_parse(name, &dtype));
+      cr_expect_not_null(tenon_backend_kernel(op, "cpu", dtype), "%s of %s", schema->name, name);
+    }
+  }
+  cr_expect_gt(found, 0);
+  tenon_runtime_release(on);
+}

@@ -40,11 +40,13 @@ check-cpu: $(TEST_DIR)/cpu $(CPU_PLUGIN) $(CPU_WIDE_PLUGIN)
 check-cpu-library: $(CPU_PLUGIN) $(VENV_READY)
 	$(TEST_ENV) $(VENV)/bin/python $(PYTEST) tests/cpu/test_library.py
 
-# Every op on several threads; the second run has lines long enough to be shared.
+# Every op on several threads; the later runs have lines and tiles enough to be shared.
 check-cpu-races: $(TEST_DIR)/digest $(CPU_PLUGIN)
 	$(TEST_ENV) TENON_NUM_THREADS=5 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 23 /dev/null
 	$(TEST_ENV) TENON_NUM_THREADS=3 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 0 \
 	  tests/cpu/long-cases.txt uint8,float16,float32,int64,complex64
+	$(TEST_ENV) TENON_NUM_THREADS=3 TENON_CPU_CACHE_BYTES=0 $(TEST_DIR)/digest 0 \
+	  tests/cpu/tile-cases.txt
 
 check-cpu-huge: $(TEST_DIR)/cpu-huge $(CPU_PLUGIN)
 	$(ALONE) $(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1

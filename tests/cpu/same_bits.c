@@ -1,7 +1,10 @@
-/* Every way of running a kernel is right, and gives the bits that the plainest way gives. */
+/* Every way of running a kernel is right. Unless the op may vary, as the later float ops may, it
+ * also gives the bits that the plainest way gives. */
 #include "runtimes.h"
 
 TestSuite(same_bits, .timeout = 900);
+
+#define TILE_CASES "tests/cpu/tile-cases.txt"
 
 /* Runs a file of cases, or else a sample of the kit's, and releases the runtime. */
 static uint64_t digest_on(tenon_runtime *on, int every, const char *file) {
@@ -32,6 +35,7 @@ static void expect_same_bits(setup other, int every, const char *file) {
 static void expect_path_agrees(const char *isa, const char *plugin) {
   expect_same_bits((setup){isa, "1", NULL, plugin}, 11, NULL);
   expect_same_bits((setup){isa, "1", "0", plugin}, 13, NULL);
+  digest_on(runtime_with((setup){isa, "1", NULL, plugin}), 0, TILE_CASES);
 }
 
 Test(same_bits, on_the_baseline_when_streaming) { expect_path_agrees("baseline", NULL); }
@@ -46,6 +50,10 @@ Test(same_bits, on_7_threads) { expect_same_bits((setup){NULL, "7", "0"}, 17, NU
 
 Test(same_bits, when_threads_share_the_blocks_of_a_line) {
   expect_same_bits((setup){NULL, "7", "0"}, 0, "tests/cpu/long-cases.txt");
+}
+
+Test(same_bits, when_threads_share_tiles) {
+  expect_same_bits((setup){NULL, "7", "0"}, 0, TILE_CASES);
 }
 
 #ifdef __x86_64__

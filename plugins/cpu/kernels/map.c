@@ -1,5 +1,7 @@
 #include "map.h"
 
+#include "matrix.h"
+
 /* A block ends with a row of this length or more, which can then be used in place. */
 enum { LONG_ROW = 4 * GROUP };
 
@@ -89,6 +91,51 @@ void map_run(cpu_device *device, const map_job *job, int64_t work) {
                   divide_up(job->count, BLOCK), map_blocks, job);
 }
 
+/* A copy whose two views are dense along different axes. An item is a square of one matrix. */
+enum { SQUARE = 64 };
+typedef struct {
+  matrix to, from;
+  strided to_batch, from_batch;
+  int64_t rows, columns;
+} transposition;
+
+static void transpose_squares(const void *argument, int64_t begin, int64_t end) {
+  const transposition *job = argument;
+  const int64_t down = divide_up(job->rows, SQUARE), across = divide_up(job->columns, SQUARE);
+  for (int64_t item = begin; item < end; item++) {
+    const int64_t row = item / across % down * SQUARE, column = item % across * SQUARE;
+    matrix to = matrix_from(job->to, row, column), from = matrix_from(job->from, row, column);
+    to.data += offset_of(&job->to_batch, item / across / down);
+    from.data += offset_of(&job->from_batch, item / across / down);
+    copy_matrix(to, from, min64(SQUARE, job->rows - row), min64(SQUARE, job->columns - column));
+  }
+}
+
+/* An axis with stride 1 that is long enough for squares, or -1. */
+static int32_t dense_axis(const tenon_view *view) {
+  int32_t axis = view->rank - 1;
+  while (axis >= 0 && (view->strides[axis] != 1 || view->shape[axis] < GROUP)) {
+    axis--;
+  }
+  return axis;
+}
+
+static bool copy_by_squares(cpu_device *device, const tenon_view *to, const tenon_view *from) {
+  const int32_t down = dense_axis(from), across = dense_axis(to);
+  if (down < 0 || across < 0 || down == across) {
+    return false;
+  }
+  transposition job = {matrix_of(data_of(to), to->dtype, to->strides[down], 1),
+                       matrix_of(data_of(from), from->dtype, 1, from->strides[across]),
+                       .rows = to->shape[down], .columns = to->shape[across]};
+  strided_axes(&job.to_batch, to, ~(1U << down | 1U << across));
+  strided_axes(&job.from_batch, from, ~(1U << down | 1U << across));
+  cpu_threads_run(&device->threads, 4 * bytes_of(to),
+                  job.to_batch.count * divide_up(job.rows, SQUARE) * divide_up(job.columns, SQUARE),
+                  transpose_squares, &job);
+  return true;
+}
+
 void copy_view(cpu_device *device, const tenon_view *to, const tenon_view *from) {
   map_job job;
   map_start(&job, NULL, to, from->dtype);
@@ -99,7 +146,7 @@ void copy_view(cpu_device *device, const tenon_view *to, const tenon_view *from)
   }
   if (same_dtype && is_dense(&job.inputs[0].axes) && is_dense(&job.outputs[0].axes)) {
     copy_on_threads(device, data_of(to), data_of(from), tenon_view_bytes(to));
-  } else {
+  } else if (!copy_by_squares(device, to, from)) {
     map_run(device, &job, 0);
   }
 }

@@ -47,7 +47,7 @@ void map_add_input(map_job *job, const tenon_arg *input, tenon_dtype as);
 /* `work` is what an element costs beyond its traffic, in bytes that would take as long to move. */
 void map_run(cpu_device *device, const map_job *job, int64_t work);
 
-/* Casts between two views with as many elements. */
+/* Casts between two views of one shape. */
 void copy_view(cpu_device *device, const tenon_view *to, const tenon_view *from);
 
 #endif

@@ -70,7 +70,7 @@ void copy_matrix(matrix to, matrix from, int64_t rows, int64_t columns) {
   if (to.dtype != from.dtype) {
     cast_rows(to, from, rows, columns);
   } else if (tenon_dtype_size(to.dtype) == 4 && to.column_step == 4 && from.row_step == 4 &&
-             rows >= 4 && columns >= 4) {
+             from.column_step && rows >= 4 && columns >= 4) {
     transpose_words(to, from, rows & -4, columns & -4);
     if (rows % 4) {
       copy_rows(matrix_from(to, rows & -4, 0), matrix_from(from, rows & -4, 0), rows % 4, columns);

@@ -1,0 +1,34 @@
+/* What the loops of softmax.c and norm.c share. Each is a template for a float type T. */
+#ifndef TENON_CPU_ROW_MATHS_H
+#define TENON_CPU_ROW_MATHS_H
+
+#include "fold.h"
+#include "maths.h"
+#include "rows.h"
+
+#define TYPED(name) JOIN(name, T)
+#define ROW_LOOP(name) static void TYPED(name)(void *const *rows, int64_t count, double setting)
+#define BOTH_TYPES(name) ((row_loop *const[]){name##_f32, name##_f64})
+
+/* Precedes a statement for element i. */
+#define EACH_IN_ROW VECTOR_LOOP for (int64_t i = 0; i < count; i++)
+
+/* Declares `total`, the sum of a term in i over the row. */
+#define SUM_OVER_ROW(total, term)                                                                  \
+  T total = 0;                                                                                     \
+  {                                                                                                \
+    T lanes[2 * GROUP] = {0};                                                                      \
+    const int64_t whole = count & -(2 * GROUP);                                                    \
+    for (int64_t first = 0; first < whole; first += 2 * GROUP) {                                   \
+      VECTOR_LOOP for (int64_t lane = 0; lane < 2 * GROUP; lane++) {                               \
+        const int64_t i = first + lane;                                                            \
+        lanes[lane] += (term);                                                                     \
+      }                                                                                            \
+    }                                                                                              \
+    fold_run(FOLD_ADD, JOIN(T, type), &(total), lanes, whole ? 2 * GROUP : 0);                     \
+    for (int64_t i = whole; i < count; i++) {                                                      \
+      (total) += (term);                                                                           \
+    }                                                                                              \
+  }
+
+#endif

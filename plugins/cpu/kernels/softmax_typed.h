@@ -1,0 +1,77 @@
+/* The loops of softmax.c, for the float type T. */
+
+/* Gives the sum of exp(x - shift), and stores the terms unless `to` is NULL. It may be x. */
+static T TYPED(exponentiate)(T *to, const T *x, T shift, int64_t length) {
+  T total = 0;
+  for (int64_t first = 0; first < length; first += BLOCK) {
+    const int64_t count = min64(BLOCK, length - first);
+    T shifted[BLOCK], powers[BLOCK], sum;
+    memset(shifted + whole_groups(count) - GROUP, 0, GROUP * sizeof(T));
+    EACH_IN_ROW { shifted[i] = x[first + i] - shift; }
+    /* A masked score would send its whole vector down the slow path of exp. */
+    EACH_IN_GROUPS(count) { powers[AT] = shifted[AT] < VANISHING ? 0 : shifted[AT]; }
+    EACH_IN_GROUPS(count) { powers[AT] = exp(powers[AT]); }
+    T *terms = to ? to + first : powers;
+    EACH_IN_ROW {
+      const T power = powers[i];
+      terms[i] = shifted[i] < VANISHING ? 0 : power;
+    }
+    fold_run(FOLD_ADD, JOIN(T, type), &sum, terms, count);
+    total += sum;
+  }
+  return total;
+}
+
+static T TYPED(greatest)(const T *x, int64_t count) {
+  T most;
+  fold_run(FOLD_MAXIMUM, JOIN(T, type), &most, x, count);
+  return most;
+}
+
+static void TYPED(share)(T *to, const T *x, T most, int64_t count) {
+  const T factor = 1 / TYPED(exponentiate)(to, x, most, count);
+  EACH_IN_ROW { to[i] *= factor; }
+}
+
+static void TYPED(weigh)(void *scores, int64_t count) {
+  const T most = TYPED(greatest)(scores, count);
+  if (most == -INFINITY) {
+    memset(scores, 0, (size_t)count * sizeof(T));
+  } else {
+    TYPED(share)(scores, scores, most, count);
+  }
+}
+
+ROW_LOOP(softmax) {
+  (void)setting;
+  TYPED(share)(rows[0], rows[1], TYPED(greatest)(rows[1], count), count);
+}
+
+ROW_LOOP(log_softmax) {
+  (void)setting;
+  T *out = rows[0];
+  const T *x = rows[1];
+  const T most = TYPED(greatest)(x, count);
+  const T logarithm = log(TYPED(exponentiate)(NULL, x, most, count));
+  EACH_IN_ROW { out[i] = x[i] - most - logarithm; }
+}
+
+ROW_LOOP(softmax_grad) {
+  (void)setting;
+  T *x_grad = rows[0];
+  const T *out = rows[1], *grad = rows[2];
+  SUM_OVER_ROW(mean, out[i] * grad[i])
+  EACH_IN_ROW { x_grad[i] = out[i] * (grad[i] - mean); }
+}
+
+ROW_LOOP(log_softmax_grad) {
+  (void)setting;
+  T *x_grad = rows[0], sum;
+  const T *grad = rows[2];
+  fold_run(FOLD_ADD, JOIN(T, type), &sum, grad, count);
+  TYPED(exponentiate)(x_grad, rows[1], 0, count);
+  EACH_IN_ROW { x_grad[i] = grad[i] - x_grad[i] * sum; }
+}
+
+#undef VANISHING
+#undef T
