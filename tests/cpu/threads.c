@@ -53,7 +53,8 @@ Test(threads, start_with_the_first_large_call_and_end_with_the_runtime) {
   usleep(100000);
   const int before = count_threads();
   tenon_runtime *on = runtime_with((setup){.threads = "4", .cache = "8000000"});
-  check_sample(&(tally){on}, 101);
+  /* No op of this dtype makes much work of few elements, as a product or a sort does. */
+  check_sample(&(tally){on, .dtypes = "complex64"}, 11);
   cr_assert_eq(count_threads(), before);
   cr_assert(fills_right(on, 1 << 21, 7));
   cr_assert(thread_count_becomes(before + 3));

@@ -51,7 +51,7 @@
   ROW(pow, REALS, 2, 64, BY_TYPE(power)(x, y))                                                     \
   ROW(maximum, ORDERED, 2, 0, GREATER(x, y))                                                       \
   ROW(minimum, ORDERED, 2, 0, LESSER(x, y))                                                        \
-  ROW(clip, REALS, 3, 0, LESSER(GREATER(x, y), z))                                                 \
+  ROW(clip, REALS, 3, 0, BY_TYPE(clipped)(x, y, z))                                                \
   ROW(lerp, FLOATS, 3, 0, z < (T)0.5 ? x + (y - x) * z : y - (y - x) * (1 - z))                    \
   ROW(bitwise_and, BITS, 2, 0, x & y)                                                              \
   ROW(bitwise_or, BITS, 2, 0, x | y)                                                               \

@@ -3,6 +3,12 @@
 INLINE T JOIN(magnitude, T)(T x) { return fabs(x); }
 INLINE T JOIN(power, T)(T x, T y) { return pow(x, y); }
 
+/* With no choice that depends on another, which compilers would turn into branches. */
+INLINE T JOIN(clipped, T)(T x, T least, T most) {
+  const T raised = least > x ? least : x, lowered = most < raised ? most : raised;
+  return isunordered(least, most) ? least + most : lowered;
+}
+
 INLINE T JOIN(modulo, T)(T x, T y) {
   const T rest = fmod(x, y);
   return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;

@@ -1,6 +1,7 @@
 /* The longer results of elementwise.c, for the integer type T. */
 
 INLINE T JOIN(magnitude, T)(T x) { return x < 0 ? -x : x; }
+INLINE T JOIN(clipped, T)(T x, T least, T most) { return LESSER(GREATER(x, least), most); }
 
 INLINE T JOIN(modulo, T)(T x, T y) {
   const T rest = REST(x, y);
