@@ -42,7 +42,7 @@ DERIVATION(adamw) {
 }
 
 #define STATE(name, doc, more) TN_PARAM(TENSOR, name, doc, .flags = TENON_PARAM_BROADCAST | (more))
-#define UPDATED(name) TN_PARAM(TENSOR, name "_out", "after the step", .in_place = name)
+#define UPDATED(name) TN_PARAM(TENSOR, name "_out", "after the step", .in_place = (name))
 
 const tn_builtin tn_optimizer_ops[] = {
     {"adamw", infer_adamw,
