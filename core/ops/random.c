@@ -108,7 +108,7 @@ DERIVATION(dropout_grad) {
                .default_text = "0")
 #define START TN_PARAM(INT_LIST, "shape", "the extents"), STREAM
 #define DTYPE(preset)                                                                              \
-  TN_PARAM(DTYPE, "dtype", "of the elements", .flags = TENON_PARAM_KEY, .default_text = preset)
+  TN_PARAM(DTYPE, "dtype", "of the elements", .flags = TENON_PARAM_KEY, .default_text = (preset))
 #define RESULT .outputs = {TN_TENSOR("out", "in that shape")}
 #define P TN_NUMBER("p", "the chance of dropping an element", "0.5")
 #define WORDS "random_bits:w cast:w bitwise_left_shift:l bitwise_or:l bitwise_and:l cast:l "

@@ -101,12 +101,12 @@ DERIVATION(cross_entropy_grad) {
 
 // clang-format off
 #define FORWARD(name, text, list) \
-  {#name, infer_softmax, .doc = text, .dtypes = TENON_FLOATS, \
+  {#name, infer_softmax, .doc = (text), .dtypes = TENON_FLOATS, \
    .arguments = {TN_KEY("x", "the scores"), TN_AXIS}, \
    .outputs = {TN_TENSOR("out", "in the shape of x")}, .family = "softmax", .writes_views = true, \
    TN_DERIVED(name, list)}
 #define BACKWARD(name, text, list) \
-  {#name, infer_softmax_grad, .doc = text, .dtypes = TENON_FLOATS, \
+  {#name, infer_softmax_grad, .doc = (text), .dtypes = TENON_FLOATS, \
    .arguments = {TN_TENSOR("out", "the forward op's result"), TN_OUT_GRAD, TN_AXIS}, \
    .outputs = {TN_X_GRAD}, .family = "softmax_grad", .writes_views = true, TN_DERIVED(name, list)}
 // clang-format on

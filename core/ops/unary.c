@@ -144,11 +144,11 @@ INFER(scale) {
 #define OUT_GRAD TN_PARAM(TENSOR, "out_grad", "the gradient of out", .flags = TENON_PARAM_BROADCAST)
 // clang-format off
 #define UNARY(name, types, text, ...) \
-  {#name, tn_infer_nothing, .doc = text, .dtypes = types, .arguments = {X}, RESULT, \
+  {#name, tn_infer_nothing, .doc = (text), .dtypes = types, .arguments = {X}, RESULT, \
    .family = "unary", __VA_ARGS__}
 #define PRIMITIVE .since = 1, .primitive = TN_UNARY
 #define FROM_OUTPUT(name, text, list) \
-  {#name, infer_grad, .doc = text, .dtypes = TENON_FLOATS, \
+  {#name, infer_grad, .doc = (text), .dtypes = TENON_FLOATS, \
    .arguments = {ELEMENTS("out", "the forward op's result"), OUT_GRAD}, .outputs = {TN_X_GRAD}, \
    .family = "output_grad", TN_DERIVED(name, list)}
 
