@@ -48,6 +48,7 @@ EMBED(stack);
 EMBED(strided);
 EMBED(sums);
 EMBED(take);
+EMBED(transpose);
 EMBED(values);
 EMBED(walk);
 EMBED(window);
@@ -63,6 +64,7 @@ EMBED(window);
 const opencl_source opencl_sources[PROGRAM_COUNT] = {
     [PROGRAM_FILL] = {"fill", {COMMON, fill_text}},
     [PROGRAM_STRIDED] = {"copy_strided", {COMMON, strided_text}},
+    [PROGRAM_TRANSPOSE] = {"transpose", {COMMON, walk_text, transpose_text}},
     [PROGRAM_STACK] = {"stack", {COMMON, stack_text}},
     [PROGRAM_GATHER] = {"gather", {COMMON, gather_text}},
     [PROGRAM_PAD] = {"pad", {COMMON, pad_edges_text, pad_text}},

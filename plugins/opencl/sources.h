@@ -1,11 +1,12 @@
 /* The embedded OpenCL C. A program holds one kernel for one unit, so that a job compiles only what
- * it runs. */
+ * it runs; but a kernel serves a whole family of ops, since each program costs a second or more. */
 #ifndef OPENCL_SOURCES_H
 #define OPENCL_SOURCES_H
 
 typedef enum opencl_program {
   PROGRAM_FILL,
   PROGRAM_STRIDED,
+  PROGRAM_TRANSPOSE,
   PROGRAM_STACK,
   PROGRAM_GATHER,
   PROGRAM_PAD,

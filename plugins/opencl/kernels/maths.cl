@@ -56,7 +56,26 @@ INLINE value modulo(value x, value y) {
 /* Several formulas share each of these, which a CPU driver then compiles once. */
 SELDOM value exponential(value x) { return exp(x); }
 SELDOM value log_of_1_plus(value x) { return log1p(x); }
+
+#if WIDE && BITS == 32
+/* PoCL's erf is several times slower. These are least-squares fits: of erf(x) / x below 1, and of
+ * log(1 - erf(x)) from there to 4, where erf rounds to 1. */
+SELDOM value error_function(value x) {
+  const float inner[] = {7.933351e-05f, -0.0008034809f, 0.005191215f, -0.026855398f,
+                         0.11283626f,   -0.3761263f,    1.1283792f};
+  const float outer[] = {0.00016789936f, -0.0017650604f, 0.009816615f, -0.041461963f,
+                         -0.8431268f,    -2.6389663f,    -1.8496056f};
+  const value beyond = lesser(fabs(x), (value)4) - 1;
+  value ratio = inner[0], power = outer[0];
+  _Pragma("unroll") for (int i = 1; i < 7; i++) {
+    ratio = add_product((value)(inner[i]), ratio, x * x);
+    power = add_product((value)(outer[i]), power, beyond);
+  }
+  return beyond >= 0 ? copysign(1 - exponential(power), x) : x * ratio;
+}
+#else
 SELDOM value error_function(value x) { return erf(x); }
+#endif
 
 /* A driver's tanh may never reach 1, and gradients multiply what it leaves by a large x. */
 SELDOM value hyperbolic_tangent(value x) { return fabs(x) > 20 ? copysign((value)1, x) : tanh(x); }

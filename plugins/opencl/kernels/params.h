@@ -123,6 +123,14 @@ typedef struct {
   walk_axis axes[STRIDED_RANK];
 } walk_plan;
 
+enum { TRANSPOSE_SIDE = 32 };
+
+/* The walk is over the other axes. */
+typedef struct {
+  walk_plan walk;
+  walk_axis rows, columns;
+} transpose_params;
+
 /* In place of a dtype: an operand whose elements are their own positions. */
 enum { POSITIONS = 0 };
 
@@ -151,9 +159,9 @@ enum { ROW_SOFTMAX, ROW_LOG_SOFTMAX, ROW_ATTENTION, ROW_LAYER_NORM, ROW_RMS_NORM
 typedef struct {
   walk_plan walk;
   walk_axis axis;
-  int64_t chunk, chunks, op, out_dtype, dtype, number;
-  int64_t has_places, has_earlier;                      /* see reduce.cl */
-  int64_t has_scale, has_bias, mask_dtype, first_query; /* see rows.cl */
+  int64_t chunk, chunks, op, out_dtype, dtype, scale_dtype, bias_dtype, number;
+  int64_t has_places, has_earlier; /* see reduce.cl */
+  int64_t mask_dtype, first_query; /* see rows.cl */
 } lines_params;
 
 /* An index picks one of `limit` places of the array, which lie `pitch` apart. A scatter goes

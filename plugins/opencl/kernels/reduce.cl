@@ -6,8 +6,9 @@ SELDOM value first_of_team(value own, value extreme, value step, local element *
 
 /* Folds each chunk of each line into one element. For argmax and argmin, `places` takes the place
  * of that element: if x holds the extremes of an earlier pass, the one that `earlier` has for it.
- */
-KERNEL void reduce(BUFFER(out), BUFFER(x), BUFFER(places), BUFFER(earlier), lines_params p) {
+ * A dot product multiplies by `scale` first, and may add `bias` last. */
+KERNEL void reduce(BUFFER(out), BUFFER(x), BUFFER(places), BUFFER(earlier), BUFFER(scale),
+                   BUFFER(bias), lines_params p) {
   DECLARE_SHARED;
   global long *places = AT(long, places);
   const value nothing = neutral(p.op);
@@ -15,7 +16,11 @@ KERNEL void reduce(BUFFER(out), BUFFER(x), BUFFER(places), BUFFER(earlier), line
     const line_part part = find_part(&p, task);
     value own = nothing, step = (value)((element)MEMBER);
     FOR_EACH_STEP(i) {
-      const value next = combine(p.op, own, padded(READ(x, 1, i), COUNT(i), nothing));
+      value term = READ(x, 1, i);
+      if (p.scale_dtype) {
+        term = times(term, load(AT(uchar, scale), p.scale_dtype, ELEMENTS(4, i)));
+      }
+      const value next = combine(p.op, own, padded(term, COUNT(i), nothing));
       if (p.has_places) {
         step = next != own && own == own ? (value)((element)(int)(i - part.begin)) : step;
       }
@@ -30,6 +35,9 @@ KERNEL void reduce(BUFFER(out), BUFFER(x), BUFFER(places), BUFFER(earlier), line
       result /= real_of(p.number);
     }
 #endif
+    if (p.bias_dtype) {
+      result = plus(result, load(AT(uchar, bias), p.bias_dtype, SUMMARY(5, 0)));
+    }
     if (p.out_dtype) {
       store(AT(uchar, out), p.out_dtype, SUMMARY(0, part.chunk), result);
     }

@@ -68,8 +68,8 @@ KERNEL void rows(BUFFER(out), BUFFER(x), BUFFER(scale), BUFFER(bias), BUFFER(cen
       value y = keeps_terms ? READ(out, 0, i) : READ(x, 1, i) - centre;
       y = p.op == ROW_SOFTMAX && !keeps_terms ? exp(y) : y;
       y = p.op == ROW_LOG_SOFTMAX ? y - spread : y * factor;
-      y = p.has_scale ? y * READ(scale, 2, i) : y;
-      WRITE(i, p.has_bias ? y + READ(bias, 3, i) : y);
+      y = p.scale_dtype ? y * READ(scale, 2, i) : y;
+      WRITE(i, p.bias_dtype ? y + READ(bias, 3, i) : y);
     }
   }
 }

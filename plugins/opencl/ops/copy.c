@@ -1,4 +1,5 @@
 #include "ops.h"
+#include "walk.h"
 
 /* A CPU driver's own copy may use one thread. From this size on, a kernel on all of them wins. */
 enum { THREADED_COPY_BYTES = 4 << 20 };
@@ -43,19 +44,41 @@ tenon_status opencl_copy(tenon_context *ctx, tenon_memory to, tenon_memory from,
   return run_strided(ctx, to, from, unit, params);
 }
 
+static tenon_status run_transpose(tenon_context *ctx, tenon_memory to, tenon_memory from,
+                                  opencl_unit unit, walk_plan walk, int64_t rows) {
+  transpose_params params = {.rows = opencl_walk_remove(&walk, rows)};
+  params.columns = opencl_walk_remove(&walk, 0);
+  opencl_walk_cut(&walk, 1);
+  params.walk = walk;
+  const int64_t squares = walk.tasks * pieces(params.rows.extent, TRANSPOSE_SIDE) *
+                          pieces(params.columns.extent, TRANSPOSE_SIDE);
+  const tenon_memory buffers[] = {to, from};
+  return opencl_run(ctx,
+                    &(opencl_launch){PROGRAM_TRANSPOSE, unit, LAUNCH_ARGUMENTS(buffers, params),
+                                     .tasks = least(squares, MOST_GROUPS),
+                                     .group_per_task = !opencl_traits_of(ctx)->wide});
+}
+
+static bool is_dense_side(const walk_axis *axis, int operand) {
+  return axis->strides[operand] == 1 && axis->extent >= TRANSPOSE_SIDE;
+}
+
 tenon_status opencl_copy_strided(tenon_context *ctx, const tenon_view *to, const tenon_view *from) {
   if (to->count == 0) {
     return TENON_OK;
   }
   const size_t size = tenon_dtype_size(to->dtype);
   const opencl_unit unit = opencl_unit_dividing(to->memory.offset | from->memory.offset | size);
-  const int64_t parts = size / opencl_units[unit].bytes;
+  walk_plan walk = opencl_walk_over(to, (const tenon_view *[]){to, from}, 2);
+  opencl_walk_split(&walk, (int64_t)size / opencl_units[unit].bytes, 3);
+  opencl_walk_merge(&walk, 0);
   strided_params params = {0};
-  add_axis(&params, parts, 1, 1);
-  for (int32_t axis = to->rank - 1; axis >= 0; axis--) {
-    if (to->shape[axis] > 1) {
-      add_axis(&params, to->shape[axis], to->strides[axis] * parts, from->strides[axis] * parts);
+  for (int64_t i = 0; i < walk.rank; i++) {
+    const walk_axis *axis = &walk.axes[i];
+    if (is_dense_side(&walk.axes[0], 0) && walk.axes[0].strides[1] > 1 && is_dense_side(axis, 1)) {
+      return run_transpose(ctx, to->memory, from->memory, unit, walk, i);
     }
+    add_axis(&params, axis->extent, axis->strides[0], axis->strides[1]);
   }
   if (params.rank == 0) {
     return opencl_copy(ctx, to->memory, from->memory, size);

@@ -5,8 +5,8 @@
 
 #include "ops.h"
 
-/* The kernels' buffers. */
-enum { OUT, X, CARRIES, PLACES = CARRIES, EARLIER, REDUCE_BUFFERS };
+/* The buffers of reduce.cl and cumsum.cl. */
+enum { OUT, X, CARRIES, PLACES = CARRIES, EARLIER, REDUCE_BUFFERS = 6 };
 
 enum {
   ACROSS_CHUNK = 128,    /* short, so that few lines still make many tasks */
@@ -59,6 +59,7 @@ static tenon_status fold_chunks(tenon_context *ctx, lines job, int fold, lines *
   p->axis.strides[OUT] = rest->params.axis.strides[X] = job.along ? 1 : count;
   count *= job.along ? 1 : p->chunks;
   p->op = fold;
+  p->bias_dtype = rest->params.scale_dtype = 0;
   p->out_dtype = rest->params.dtype = opencl_unrounded_dtype(p->dtype);
   TRY(ctx->host->scratch(ctx, count * tenon_dtype_size(p->out_dtype), &job.buffers[OUT]));
   rest->buffers[X] = job.buffers[OUT];
@@ -91,6 +92,27 @@ static int64_t next_axis(const walk_plan *walk) {
   return found;
 }
 
+/* Each pass shortens one of those axes. */
+static tenon_status fold_passes(tenon_context *ctx, lines job, bool has_terms) {
+  lines_params *p = &job.params;
+  for (;;) {
+    opencl_walk_merge(&p->walk, X);
+    const int64_t axis = next_axis(&p->walk);
+    p->axis = axis < 0 ? (walk_axis){.extent = has_terms} : opencl_walk_remove(&p->walk, axis);
+    plan(ctx, &job);
+    if (p->chunks == 1 && next_axis(&p->walk) < 0) {
+      return run(ctx, PROGRAM_REDUCE_ACROSS, &job, REDUCE_BUFFERS);
+    }
+    TRY(fold_chunks(ctx, job, p->op == FOLD_MEAN ? FOLD_SUM : (int)p->op, &job));
+    p->walk.axes[p->walk.rank++] = p->axis;
+  }
+}
+
+tenon_status opencl_run_dots(tenon_context *ctx, lines *job) {
+  job->params.op = FOLD_SUM;
+  return fold_passes(ctx, *job, true);
+}
+
 /* The axes ascend. With `gives_places`, there is at most one. */
 static tenon_status fold_axes(tenon_context *ctx, const tenon_view *out, const tenon_view *x,
                               tenon_ints axes, int fold, bool gives_places) {
@@ -120,18 +142,7 @@ static tenon_status fold_axes(tenon_context *ctx, const tenon_view *out, const t
   }
   p->op = fold;
   p->number = opencl_real(x->dtype, (double)terms);
-  /* Each pass shortens one axis. */
-  for (;;) {
-    opencl_walk_merge(&p->walk, X);
-    const int64_t axis = next_axis(&p->walk);
-    p->axis = axis < 0 ? (walk_axis){.extent = terms > 0} : opencl_walk_remove(&p->walk, axis);
-    plan(ctx, &job);
-    if (p->chunks == 1 && next_axis(&p->walk) < 0) {
-      return run(ctx, PROGRAM_REDUCE_ACROSS, &job, REDUCE_BUFFERS);
-    }
-    TRY(fold_chunks(ctx, job, fold == FOLD_MEAN ? FOLD_SUM : fold, &job));
-    p->walk.axes[p->walk.rank++] = p->axis;
-  }
+  return fold_passes(ctx, job, terms > 0);
 }
 
 static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_view *out,
@@ -212,8 +223,8 @@ static tenon_status normalise(tenon_context *ctx, int op, const tenon_view *cons
                           .out_dtype = views[X]->dtype,
                           .dtype = views[X]->dtype,
                           .number = opencl_real(views[X]->dtype, epsilon->as.scalar.as.float64),
-                          .has_scale = views[2] != NULL,
-                          .has_bias = views[3] != NULL}};
+                          .scale_dtype = views[2] ? views[2]->dtype : 0,
+                          .bias_dtype = views[3] ? views[3]->dtype : 0}};
   for (size_t k = 0; k < COUNT_OF(job.buffers); k++) {
     job.buffers[k] = opencl_memory_of(views[k]);
   }

@@ -2,6 +2,7 @@
 
 #include <tenon/views.h>
 
+#include "lines.h"
 #include "ops.h"
 
 enum { OUT, X, Y, BIAS };
@@ -21,6 +22,39 @@ static void join_batch(product_params *p) {
   }
 }
 
+static matrix_layout transposed(matrix_layout of) {
+  return (matrix_layout){of.column, of.row, of.dtype};
+}
+
+/* A vector times a matrix would leave nearly all of each tile idle, so it is a reduction. `matrix`
+ * is X or Y. */
+static tenon_status multiply_vector(tenon_context *ctx, const product_params *p,
+                                    const tenon_memory buffers[4], int matrix) {
+  const int from[] = {[DOT_OUT] = OUT, [DOT_X] = matrix, [DOT_SCALE] = X + Y - matrix, BIAS};
+  matrix_layout of[] = {p->out, p->x, p->y, p->bias};
+  for (size_t k = 0; matrix == X && k < COUNT_OF(of); k++) {
+    of[k] = transposed(of[k]);
+  }
+  const matrix_layout vector = of[from[DOT_SCALE]];
+  opencl_lines job = {.params = {.walk = p->walk,
+                                 .out_dtype = p->out.dtype,
+                                 .dtype = of[matrix].dtype,
+                                 .scale_dtype = vector.dtype,
+                                 .bias_dtype = p->bias.dtype}};
+  walk_plan *walk = &job.params.walk;
+  for (size_t k = 0; k < COUNT_OF(from); k++) {
+    job.buffers[k] = buffers[from[k]];
+    for (int64_t axis = 0; axis < walk->rank; axis++) {
+      walk->axes[axis].strides[k] = p->walk.axes[axis].strides[from[k]];
+    }
+  }
+  walk->axes[walk->rank++] =
+      (walk_axis){p->m * p->n, {of[OUT].column, of[matrix].column, [DOT_BIAS] = of[BIAS].column}};
+  walk->axes[walk->rank++] =
+      (walk_axis){p->k, {[DOT_X] = of[matrix].row, [DOT_SCALE] = vector.column}};
+  return opencl_run_dots(ctx, &job);
+}
+
 tenon_status opencl_multiply(tenon_context *ctx, product_params params,
                              const tenon_view *const views[4]) {
   opencl_walk_merge(&params.walk, OUT);
@@ -33,6 +67,11 @@ tenon_status opencl_multiply(tenon_context *ctx, product_params params,
   const tenon_memory buffers[] = {views[OUT]->memory, opencl_memory_of(views[X]),
                                   opencl_memory_of(views[Y]), opencl_memory_of(views[BIAS])};
   const bool wide = opencl_traits_of(ctx)->wide;
+  /* A CPU gains only where the terms of each sum lie together. */
+  if ((params.m == 1 || params.n == 1) && params.k >= WIDE_LANES && !params.has_windows &&
+      (!wide || (params.x.column == 1 && params.y.row == 1))) {
+    return multiply_vector(ctx, &params, buffers, params.m == 1 ? Y : X);
+  }
   const int64_t tiles = params.walk.tasks * pieces(params.m, wide ? PRODUCT_ROWS : GROUP_TILE) *
                         pieces(params.n, wide ? PRODUCT_COLUMNS : GROUP_TILE);
   return opencl_run(ctx,
@@ -73,8 +112,7 @@ KERNEL(linear) {
   return multiply(ctx, views, 0, in[TENON_LINEAR_TRANSPOSE_WEIGHT].as.integer);
 }
 
-/* For each image and group, the filters times the windows, which the kernel reads where they lie.
- */
+/* For each image and group, the filters times the windows, which are read where they lie. */
 KERNEL(conv2d) {
   const tenon_view *to = out->as.tensor, *x = in[TENON_CONV2D_X].as.tensor;
   const tenon_view *filter = in[TENON_CONV2D_FILTER].as.tensor;
