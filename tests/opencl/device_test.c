@@ -194,7 +194,7 @@ static bool has_kernel(const char *name, tenon_dtype dtype) {
   return tenon_device_kernel(op, device, dtype) != NULL;
 }
 
-Test(device, without_fp64_only_double_sums_are_withdrawn) {
+Test(device, without_fp64_double_sums_are_withdrawn) {
   start_with((const char *[]){"TENON_OPENCL_FP64", "0", NULL}, NULL);
   cr_expect(!has_kernel("cummax_grad", TENON_FLOAT64));
   cr_expect(!has_kernel("pad3d_grad", TENON_COMPLEX128));
@@ -208,6 +208,20 @@ Test(device, without_fp64_only_double_sums_are_withdrawn) {
   OK(tenon_runtime_set(runtime, "TENON_FALLBACK", "silent"));
   OK(tenon_cummax_grad(runtime, x, indices, x, 0, &x_grad, &on_device));
   expect_elements(keep(x_grad), (double[]){3, 0});
+}
+
+Test(device, without_fp64_doubles_still_move_and_sort_and_the_rest_computes) {
+  start_with((const char *[]){"TENON_OPENCL_FP64", "0", NULL}, NULL);
+  cr_expect(!has_kernel("add", TENON_FLOAT64) && !has_kernel("matmul", TENON_FLOAT64));
+  PASSES("where float64 shape=70 data=bits");
+  PASSES("argsort float64 shape=70 data=special");
+  PASSES("cast int64 shape=70 data=bits .dtype=float16");
+  PASSES("cast float32 shape=70 data=bits .dtype=int64");
+  tenon_tensor *x = upload(TENON_FLOAT32, SHAPE(4), ramp), *out = NULL;
+  FAILS(tenon_cast(runtime, x, TENON_FLOAT64, &out, &on_device), TENON_UNSUPPORTED, "no fp64");
+  OK(tenon_arange(runtime, tenon_scalar_int(1), tenon_scalar_int(5), tenon_scalar_int(1),
+                  TENON_FLOAT32, &out, &on_device));
+  expect_elements(keep(out), ramp);
 }
 
 Test(device, a_large_copy_at_an_odd_offset_keeps_every_byte) {

@@ -147,4 +147,6 @@ Test(faults, a_kernels_own_group_limit_is_kept) {
   shim->kernel_group = 3;
   start_with((const char *[]){"TENON_OPENCL_STYLE", "gpu", NULL}, NULL);
   PASSES("cummax float32 shape=5000 data=rising");
+  PASSES("sum float32 shape=5000 data=small");
+  PASSES("matmul float32 shape=9,37,21 data=small");
 }

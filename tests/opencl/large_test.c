@@ -90,6 +90,18 @@ Test(large, embedding_and_sgd) {
   cr_assert_eq(element(x, COUNT - 1), 39);
 }
 
+Test(large, elementwise_ops_and_reductions) {
+  make_x();
+  tenon_tensor *sum = NULL, *place = NULL;
+  OK(tenon_add(runtime, x, x, &x, &on_device));
+  cr_assert_eq(element(x, EDGE), 24);
+  cr_assert_eq(element(x, EDGE + 1), 2);
+  OK(tenon_argmax(runtime, x, 0, 1, &place, &on_device));
+  cr_assert_eq(element(keep(place), 0), COUNT - 1);
+  OK(tenon_sum(runtime, x, (tenon_ints){0}, 1, &sum, &on_device));
+  cr_assert_eq(element(keep(sum), 0), (uint8_t)(2 * (COUNT + 9 + 10 + 11 + 12)));
+}
+
 /* The indices take four bytes each, so this stops at the device's limit: 2^31 on PoCL with 24 GB.
  */
 Test(large, cummax_and_its_gradient_up_to_the_allocation_limit) {

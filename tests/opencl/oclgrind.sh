@@ -39,6 +39,8 @@ fi
 
 expect_clean TENON_OPENCL_STYLE=gpu "$digest" 23 "$long" float32
 expect_clean TENON_OPENCL_STYLE=gpu "$tests/ops" --filter '@(examples|field_reports)/*'
-# Oclgrind 21.10 crashes when it tracks uninitialised values through vector shuffles.
+# Oclgrind 21.10 crashes when it tracks uninitialised values through vector shuffles, and misreads
+# the constant masks that its optimiser makes. Forced inlining leaves it calls that it lacks.
 expect_clean OCLGRIND_UNINITIALIZED=0 TENON_OPENCL_STYLE=cpu \
+  TENON_OPENCL_OPTIONS='-cl-opt-disable -Dalways_inline=' \
   SHIM_HAS_NO_CACHE=1 "$digest" 23 "$long" uint8,float32

@@ -1,5 +1,6 @@
 """The loader, the drivers and the program cache, as the `tenon` command meets them."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -36,6 +37,25 @@ def test_the_plugin_links_no_opencl():
     needed = subprocess.check_output(["readelf", "-d", plugin], text=True)
     assert "libc.so" in needed
     assert "OpenCL" not in needed
+
+
+def test_kernels_cover_whole_ops_and_the_rest_is_derived():
+    entries = json.loads(tenon("kernels", "--json", "--derived").stdout)
+
+    def cells(backend, *kinds):
+        return {
+            (entry["op"], dtype)
+            for entry in entries
+            if entry["backend"] == backend and entry.get("derived", False) in kinds
+            for dtype in entry["dtypes"]
+            if not dtype.startswith("float8")
+        }
+
+    assert cells("cpu", False, True) <= cells("opencl", False, True)
+    own, derived = ({op for op, _ in cells("opencl", kind)} for kind in (False, True))
+    assert not own & derived
+    assert own >= {"gelu", "gelu_grad", "softmax", "log_softmax", "layer_norm", "rms_norm"}
+    assert own >= {"linear", "attention", "conv2d", "adamw", "argmax", "argmin"}
 
 
 def test_with_no_loader_the_cpu_works_and_opencl_says_what_to_install(tmp_path):

@@ -43,7 +43,7 @@
   F(sqrt,                ARITHMETIC, FLOATS,   1, sqrt(x)) \
   F(rsqrt,               ARITHMETIC, FLOATS,   1, 1 / sqrt(x)) \
   F(reciprocal,          ARITHMETIC, FLOATS,   1, 1 / x) \
-  F(isnan,               ARITHMETIC, FLOATS,   1, TRUTH(x != x)) \
+  F(isnan,               ARITHMETIC, FLOATS,   1, TRUTH(is_nan(x))) \
   F(leaky_relu,          ARITHMETIC, FLOATS,   2, x > 0 ? x : x * y) \
   F(scale,               ARITHMETIC, FLOATS,   3, z == 0 ? x * y : x * y + z) \
   F(lerp,                ARITHMETIC, FLOATS,   3, z < 0.5f ? x + (y - x) * z : y - (y - x) * (1 - z)) \

@@ -6,7 +6,7 @@ INLINE whole same(value x, value y) { return x == y; }
 #if FORMAT == INTEGER
 
 INLINE value negated(value x) { return minus((value)0, x); }
-INLINE value magnitude(value x) { return x < 0 ? negated(x) : x; }
+INLINE value magnitude(value x) { return AS(SIGNED, abs(x)); }
 
 /* A CPU traps on a divisor of 0, and on the lowest integer over -1. */
 SELDOM value over(value x, value y) {

@@ -58,7 +58,8 @@ STAGE void pack_windows(value *to, global const uchar *base, const product_param
                         long k, long first, int depth, int columns) {
   const long16 lanes = TO(long, LANE_NUMBERS);
   for (int column = 0; column < columns; column += LANES, to++) {
-    const long16 window = min(first + column + lanes, p->n - 1), line = window / p->width.windows;
+    const long16 window = min(first + column + lanes, (long16)(p->n - 1)),
+                 line = window / p->width.windows;
     const long16 top = line * p->height.stride;
     const long16 left = (window - line * p->width.windows) * p->width.stride;
     const long16 corners = at + (top * p->width.extent + left) * p->y.column;

@@ -8,7 +8,7 @@ enum { PITCH = 4 * MOST_SIDE + 1 }; /* odd, so that a column falls in different 
 INLINE void fetch(local element *to, global const uchar *base, int dtype, long at, long stride,
                   long k_stride, long extent, long depth, int shift) {
   const bool along_k = abs(k_stride) < abs(stride);
-  for (int i = get_local_id(0); i < DEPTH << shift; i += get_local_size(0)) {
+  for (uint i = get_local_id(0); i < DEPTH << shift; i += get_local_size(0)) {
     const int k = along_k ? i % DEPTH : i >> shift, place = along_k ? i / DEPTH : i - (k << shift);
     to[k * PITCH + place] =
         load(base, dtype, at + place * stride + k * k_stride, 0, place < extent && k < depth);
@@ -18,7 +18,7 @@ INLINE void fetch(local element *to, global const uchar *base, int dtype, long a
 /* The same for the windows from `first`, and the taps from `done`. */
 INLINE void fetch_windows(local element *to, global const uchar *base, const product_params *p,
                           long at, long first, long done, int shift) {
-  for (int i = get_local_id(0); i < DEPTH << shift; i += get_local_size(0)) {
+  for (uint i = get_local_id(0); i < DEPTH << shift; i += get_local_size(0)) {
     const int k = i >> shift, place = i - (k << shift);
     const tap t = tap_of(p, done + k);
     long line = first + place;
@@ -44,7 +44,7 @@ KERNEL void product_group(BUFFER(out), BUFFER(x), BUFFER(y), BUFFER(bias), produ
   local element left[DEPTH * PITCH], right[DEPTH * PITCH];
   const int side = min(1 << (31 - clz((int)get_local_size(0))) / 2, (int)MOST_SIDE);
   const int shift = 33 - clz(side), size = 1 << shift;
-  const int row = get_local_id(0) / side, column = get_local_id(0) % side;
+  const int row = get_local_id(0) >> (shift - 2), column = get_local_id(0) & (side - 1);
   FOR_EACH_GROUP_TASK(task, p.walk.tasks * pieces(p.m, size) * pieces(p.n, size)) {
     long batch = task;
     const long first = peel(&batch, pieces(p.n, size)) * size;
@@ -67,7 +67,7 @@ KERNEL void product_group(BUFFER(out), BUFFER(x), BUFFER(y), BUFFER(bias), produ
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }
-    _Pragma("nounroll") for (int which = 0; has_sums && which < 16; which++) {
+    _Pragma("nounroll") for (uint which = 0; has_sums && which < 16; which++) {
       const long i = top + row + which / 4 * side, j = first + column + which % 4 * side;
       const int count = i < p.m && j < p.n;
       value sum = 0;

@@ -1,7 +1,7 @@
 /* The first place of each line's extreme, counted from the chunk's start. A float holds any. */
 SELDOM value first_of_team(value own, value extreme, value step, local element *shared) {
   step += TO(ELEMENT, LANE_NUMBERS * ALONG);
-  return fold_team(FOLD_MIN, own == extreme || own != own ? step : neutral(FOLD_MIN), shared);
+  return fold_team(FOLD_MIN, own == extreme || is_nan(own) ? step : neutral(FOLD_MIN), shared);
 }
 
 /* Folds each chunk of each line into one element. For argmax and argmin, `places` takes the place
@@ -22,7 +22,7 @@ KERNEL void reduce(BUFFER(out), BUFFER(x), BUFFER(places), BUFFER(earlier), BUFF
       }
       const value next = combine(p.op, own, padded(term, COUNT(i), nothing));
       if (p.has_places) {
-        step = next != own && own == own ? (value)((element)(int)(i - part.begin)) : step;
+        step = next != own && !is_nan(own) ? (value)((element)(int)(i - part.begin)) : step;
       }
       own = next;
     }

@@ -9,7 +9,7 @@ enum { SIDE = TRANSPOSE_SIDE, PITCH = SIDE + 1 }; /* odd: a column falls in diff
     for (int inner = 0; inner < inners; inner++)
 #else
 #define FOR_EACH_CELL(outer, outers, inner, inners)                                                \
-  for (int cell = get_local_id(0), outer, inner;                                                   \
+  for (uint cell = get_local_id(0), outer, inner;                                                  \
        outer = cell / SIDE, inner = cell % SIDE, outer < outers; cell += get_local_size(0))        \
     if (inner < inners)
 #endif

@@ -85,9 +85,17 @@ INLINE value plus(value x, value y) { return WRAPPING(x, +, y); }
 INLINE value minus(value x, value y) { return WRAPPING(x, -, y); }
 INLINE value times(value x, value y) { return WRAPPING(x, *, y); }
 
+INLINE whole is_nan(value x) {
+#if FORMAT == INTEGER
+  return (whole)0;
+#else
+  return x != x;
+#endif
+}
+
 /* A NaN wins. */
-INLINE value greater(value x, value y) { return x > y || x != x ? x : y; }
-INLINE value lesser(value x, value y) { return x < y || x != x ? x : y; }
+INLINE value greater(value x, value y) { return x > y || is_nan(x) ? x : y; }
+INLINE value lesser(value x, value y) { return x < y || is_nan(x) ? x : y; }
 
 /* sum + x * y, fused where the device can. */
 INLINE value add_product(value sum, value x, value y) {
