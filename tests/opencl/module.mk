@@ -25,6 +25,10 @@ NEEDS_ci += oclgrind:command=oclgrind clang-15:command=clang-15 libclc-15:packag
 ON_OPENCL = $(TEST_ENV) TENON_BACKEND=opencl TENON_FALLBACK=error
 # Takes a list of dtypes, or runs them all.
 OPENCL_SAMPLE := $(TEST_DIR)/digest 3 tests/opencl/long-cases.txt
+# Compiling takes most of the time, and each dtype needs programs of its own.
+opencl_dtypes = $(shell echo $(call sample,$(1),$(2)) | tr ' ' ,)
+OPENCL_DTYPES := bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 \
+  complex128 uint16 uint32 uint64
 
 check-opencl: all $(TEST_DIR)/ops $(TEST_DIR)/digest $(OPENCL_HELPERS)/mock_driver.so $(VENV_READY)
 	$(ON_OPENCL) $(OPENCL_SAMPLE)
@@ -55,13 +59,14 @@ check-opencl-drivers: all $(GUEST_TEST)
 check-opencl-spills: $(OPENCL_BACKENDS) $(TEST_DIR)/digest $(VENV_READY)
 	rm -rf $(BUILD)/spills
 	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu XDG_CACHE_HOME=$(abspath $(BUILD))/spills \
-	  POCL_CACHE_DIR=$(abspath $(BUILD))/cache/pocl/kcache $(OPENCL_SAMPLE) float16,float32,float64
+	  POCL_CACHE_DIR=$(abspath $(BUILD))/cache/pocl/kcache $(OPENCL_SAMPLE) \
+	  $(call opencl_dtypes,2,float32 float64 int64 float16)
 	$(VENV)/bin/python tests/opencl/spills.py $(BUILD)/spills/tenon/opencl
 
 check-opencl-styles: $(OPENCL_BACKENDS) $(TEST_DIR)/digest $(TEST_DIR)/ops $(OPENCL_HELPERS)/shim.so
 	$(ON_OPENCL) TENON_OPENCL_LIBRARY=$(abspath $(OPENCL_HELPERS))/shim.so SHIM_HAS_NO_CACHE=1 \
 	  $(OPENCL_SAMPLE)
-	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(OPENCL_SAMPLE)
+	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(OPENCL_SAMPLE) $(call opencl_dtypes,4,$(OPENCL_DTYPES))
 	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu $(TEST_DIR)/ops
 	$(ON_OPENCL) TENON_OPENCL_STYLE=gpu TENON_OPENCL_GROUP=7 TENON_OPENCL_FP64=0 \
 	  DIGEST_ALLOWS_DECLINES=1 $(OPENCL_SAMPLE) float16,float64
