@@ -20,10 +20,11 @@ $(eval $(call host_program,$(TEST_DIR)/export-cases,$(call objects,$(KIT_TESTS)/
 CHECKS += check-conformance-cases check-conformance-brief check-conformance
 NATIVE_CHECKS += check-conformance-cases check-conformance-brief
 THREAD_CHECKS += check-conformance-brief
-SLOW_CHECKS += check-conformance-backends check-conformance-planted check-conformance-page
+SLOW_CHECKS += check-conformance-backends check-conformance-planted check-conformance-page \
+  check-conformance-huge
 PEER_CHECKS += check-conformance-peers
 NEEDS_ci += chromium:command=chromium
-.PHONY: $(addprefix check-conformance,-cases -brief -backends -planted -page -peers) check-conformance
+.PHONY: $(addprefix check-conformance,-cases -brief -backends -planted -page -huge -peers) check-conformance
 
 check-conformance-cases: $(TEST_DIR)/conformance
 	$(TEST_ENV) $<
@@ -48,6 +49,11 @@ check-conformance-planted: all $(PLANTED) $(VENV_READY)
 
 check-conformance-backends: all $(TEST_PLUGIN_DIR)/cpu_wide.so $(STARTER) $(VENV_READY)
 	$(KIT_PYTEST) $(KIT_TESTS)/test_backends.py
+
+# Takes over 8 GiB. The kit runs this case of its own only with --thorough.
+check-conformance-huge: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so
+	$(ALONE) $(TEST_ENV) $(TENON) conform cpu --timeout 600 \
+	  --case 'softmax float32 shape=4,1024 data=ones tiles=262145 out.values=0.0009765625'
 
 check-conformance-page: all $(PLANTED) $(VENV_READY)
 	$(KIT_PYTEST) $(KIT_TESTS)/test_page.py

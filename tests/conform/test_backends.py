@@ -52,6 +52,13 @@ def test_the_starter_passes_and_derives_every_other_op(tmp_path):
     assert {kernel["op"] for kernel in report["kernels"]} == set(ops)
 
 
+def test_the_derivations_pass_on_the_cpu_in_every_dtype(tmp_path):
+    report = conform(tmp_path, "cpu", "--quick", env={"TENON_DERIVE": "always"})
+    assert_passes(report)
+    derived = {(each["op"], each["dtype"]) for each in report["kernels"] if "derived" in each}
+    assert {("attention", "bfloat16"), ("cummax", "int8"), ("pad3d", "complex64")} <= derived
+
+
 def test_a_driver_that_batches_passes(tmp_path):
     options = ["--check", "all", "--op", "stack", "--dtype", "int8"]
     assert_passes(conform(tmp_path, "xpu_stub", *options, env={"XPU_STUB_BATCH": "1"}))
