@@ -1,5 +1,6 @@
 #include "dispatch/derivable.h"
 
+#include "device/backend.h"
 #include "loader/registry.h"
 
 static const char *const primitives[] = {"copy",    "fill",   "unary",  "binary",
@@ -98,6 +99,17 @@ int tenon_backend_derives(const tenon_op *op, const char *backend, tenon_dtype d
 
 int tenon_device_derives(const tenon_op *op, const tenon_device *device, tenon_dtype dtype) {
   return op && device && op->runtime == device->runtime && derives(op, device->slots, dtype);
+}
+
+int tenon_device_runs(const tenon_op *op, const tenon_device *device, tenon_dtype dtype) {
+  if (!op || !device || op->runtime != device->runtime) {
+    return 0;
+  }
+  const bool heeds_deny_list = !device->is_cpu || tn_cpu_is_selected(op->runtime);
+  return !(heeds_deny_list && op->denied) &&
+         (tenon_device_kernel(op, device, dtype) ||
+          (op->runtime->derive_policy != TN_DERIVE_NEVER &&
+           tn_can_derive(op, dtype, device->slots, heeds_deny_list)));
 }
 
 uint32_t tenon_backend_lacks(const tenon_op *op, const char *backend, tenon_dtype dtype) {

@@ -38,6 +38,8 @@ Test(derivation, the_setting_and_the_deny_list_can_forbid_it) {
   for (int i = 0; i < 2; i++) {
     OK(tenon_runtime_set(runtime, "TENON_DENY_KERNELS", denied[i]));
     FAILS(rectify(fresh()), TENON_UNSUPPORTED, "forbids fallback");
+    cr_assert(!tenon_device_runs(op(denied[i]), device(NULL), TENON_FLOAT32));
+    cr_assert(tenon_device_runs(op("silu"), device(NULL), TENON_FLOAT32));
   }
   FAILS(tenon_runtime_set(runtime, "TENON_DERIVE", "often"), TENON_INVALID_ARGUMENT,
         "missing, never or always");

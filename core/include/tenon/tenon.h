@@ -341,6 +341,9 @@ TENON_API const tenon_finding *tenon_device_kernel(const tenon_op *op, const ten
 TENON_API int tenon_backend_derives(const tenon_op *op, const char *backend, tenon_dtype dtype);
 TENON_API int tenon_device_derives(const tenon_op *op, const tenon_device *device,
                                    tenon_dtype dtype);
+/* Whether a call would stay on the device, by a kernel or a derivation, as those variables stand.
+ * A kernel may still decline its shapes or attributes. */
+TENON_API int tenon_device_runs(const tenon_op *op, const tenon_device *device, tenon_dtype dtype);
 /* Lists the twelve primitives from index 0, and gives NULL past the last. */
 TENON_API const char *tenon_primitive_at(size_t index);
 /* The primitive of which the op is a member, or NULL. */
