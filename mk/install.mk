@@ -24,7 +24,7 @@ install_files = $(if $(strip $(3)),$(Q)install -D -m $(1) -t $(INSTALL_ROOT)/$(2
 
 install: all ## install under PREFIX (/usr/local), staged in DESTDIR if that is set
 	$(call install_files,755,bin,$(TENON))
-	$(call install_files,755,lib,$(LIBTENON_FILE))
+	$(call install_files,755,lib,$(LIBTENON_FILE) $(wildcard $(ORT_PROVIDER)))
 	$(call install_files,755,lib/tenon,$(TRIAL))
 	$(call install_files,755,lib/tenon/plugins,$(filter $(PLUGIN_DIR)/%,$(PRODUCTS)))
 	$(call install_files,644,include/tenon,$(INSTALL_HEADERS))
@@ -42,6 +42,7 @@ install: all ## install under PREFIX (/usr/local), staged in DESTDIR if that is 
 	@echo Installed Tenon $(VERSION) in $(INSTALL_ROOT)
 
 INSTALLED_FILES = bin/tenon lib/libtenon.so lib/$(SONAME) lib/$(notdir $(LIBTENON_FILE)) \
+  lib/$(notdir $(ORT_PROVIDER)) \
   lib/tenon/$(notdir $(TRIAL)) $(BUNDLED_PLUGINS:%=lib/tenon/plugins/libtenon_%.so) \
   $(addprefix include/tenon/,$(notdir $(INSTALL_HEADERS))) \
   $(addprefix share/tenon/bindings/,$(notdir $(INSTALL_BINDINGS))) \

@@ -1,0 +1,96 @@
+"""Runs ONNX models on a Tenon device, through an execution provider of ONNX Runtime.
+
+>>> model = tenon.onnxruntime.session("model.onnx", "opencl")
+>>> outputs = model.run(None, {"x": x})
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import re
+import sys
+import threading
+from pathlib import Path
+
+from . import _adapters, _core
+from ._errors import ArgumentTypeError, UnavailableError, UnsupportedError
+
+try:
+    import onnxruntime
+except ImportError as error:
+    raise ImportError(
+        "tenon.onnxruntime needs ONNX Runtime 1.24 or later: pip install onnxruntime"
+    ) from error
+
+__all__ = ["session"]
+
+_PROVIDER = "TenonExecutionProvider"
+_DEVICE_KEY = f"ep.{_PROVIDER.lower()}.device"
+_OLDEST = 24
+_lock = threading.Lock()
+
+
+def _find_headers() -> Path:
+    chosen = os.environ.get("TENON_ONNXRUNTIME_INCLUDE")
+    folders = (
+        [chosen] if chosen else [f"{sys.prefix}/include", "/usr/local/include", "/usr/include"]
+    )
+    for folder in folders:
+        for header in sorted(Path(folder).rglob("onnxruntime_c_api.h")):
+            version = re.search(rb"#define ORT_API_VERSION (\d+)", header.read_bytes())
+            if version and int(version[1]) >= _OLDEST:
+                return header.parent.resolve()
+    raise UnavailableError(
+        f"the provider is built on first use, but there is no onnxruntime_c_api.h of ONNX Runtime "
+        f"1.{_OLDEST} or later in or below {' or '.join(folders)}, and ONNX Runtime's wheel has "
+        "none. Install conda-forge's onnxruntime-cpp (micromamba create -p FOLDER -c conda-forge "
+        "--no-deps 'onnxruntime-cpp=*=*cpu') or unpack a release of ONNX Runtime, and set "
+        "TENON_ONNXRUNTIME_INCLUDE to that folder"
+    )
+
+
+@functools.cache
+def _register() -> ctypes.CDLL:
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, _OLDEST):
+        raise UnavailableError(
+            f"ONNX Runtime is {onnxruntime.__version__}, but the provider needs 1.{_OLDEST} or "
+            "later: pip install --upgrade onnxruntime"
+        )
+    path = str(
+        _adapters.build("onnxruntime", "ONNX Runtime", ["-isystem", str(_find_headers())], ["-lm"])
+    )
+    library = ctypes.CDLL(path)
+    library.tenon_onnxruntime_share.restype = None
+    library.tenon_onnxruntime_share(ctypes.c_void_p(_core.runtime_address()))
+    library.tenon_onnxruntime_check.restype = ctypes.c_char_p
+    onnxruntime.register_execution_provider_library(_PROVIDER, path)
+    return library
+
+
+def session(
+    model: str | os.PathLike[str] | bytes,
+    name: str | None = None,
+    options: onnxruntime.SessionOptions | None = None,
+) -> onnxruntime.InferenceSession:
+    """A session that runs a model, given as a path or as bytes, on the device of that name.
+
+    None is the selected device. Nodes that it cannot run fall back to ONNX Runtime's CPU, as
+    TENON_FALLBACK allows. A run that fails is never repeated there.
+    """
+    if not isinstance(model, (str, os.PathLike, bytes)):
+        raise ArgumentTypeError(
+            f"session: model is a {type(model).__name__}, but it must be a path or bytes"
+        )
+    device = _core.current_device() if name is None else _core.open_device(name)[1]
+    with _lock:
+        library = _register()
+    made = onnxruntime.InferenceSession(
+        model, options, providers=[(_PROVIDER, {"device": device})], enable_fallback=0
+    )
+    refusal = library.tenon_onnxruntime_check()
+    _core.current_device()  # Any call raises the warnings that have gathered.
+    if refusal:
+        raise UnsupportedError(refusal.decode(errors="replace"))
+    return made

@@ -1,0 +1,73 @@
+"""How the provider is found and built, and that a host in C can use it."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from harness import BUILD, floats, model, python
+
+X = {"x": floats(1, 1)}
+
+
+def test_without_headers_it_says_what_to_install(tmp_path):
+    (tmp_path / "onnxruntime_c_api.h").write_text("#define ORT_API_VERSION 22\n")
+    script = """
+import sys, tenon
+assert "onnxruntime" not in sys.modules
+try:
+    tenon.onnxruntime.session(b"")
+except tenon.UnavailableError as error:
+    print(error)
+"""
+    said = python(script, TENON_ONNXRUNTIME_INCLUDE=str(tmp_path)).stdout
+    assert all(word in said for word in (str(tmp_path), "onnxruntime-cpp", "1.24"))
+
+
+def test_the_headers_are_found_below_the_prefix(tmp_path):
+    (tmp_path / "include/deep").mkdir(parents=True)
+    (tmp_path / "include/deep/onnxruntime_c_api.h").write_text("#define ORT_API_VERSION 30\n")
+    script = f"""
+import sys, tenon.onnxruntime
+sys.prefix = {str(tmp_path)!r}
+print(tenon.onnxruntime._find_headers())
+"""
+    assert python(script, TENON_ONNXRUNTIME_INCLUDE="").stdout == f"{tmp_path}/include/deep\n"
+
+
+def test_the_example_in_c_runs_a_model(tmp_path):
+    (library,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.1*")
+    (tmp_path / "libonnxruntime.so.1").symlink_to(library)
+    example = tmp_path / "run_onnx"
+    link = [BUILD / "obj/examples/host/run_onnx.o", library, f"-Wl,-rpath,{tmp_path}"]
+    subprocess.run([os.environ.get("CC", "cc"), *link, "-o", example], check=True)
+    weight = floats(1, 4)
+    (tmp_path / "good.onnx").write_bytes(model("p = MatMul(x, w) y = Tanh(p)", X, w=weight))
+    (tmp_path / "other.onnx").write_bytes(model("y = Asin(x)", X))
+
+    def run(device, name):
+        return subprocess.run(
+            [example, BUILD / "lib/libtenon_onnxruntime.so", device, tmp_path / name],
+            env=os.environ | {"TENON_TRACE": str(tmp_path / "trace.json")},
+            capture_output=True,
+            text=True,
+        )
+
+    done = run("acme", "good.onnx")
+    assert (done.returncode, done.stderr) == (0, "")
+    np.testing.assert_allclose(np.float32(done.stdout.split()[1:]), np.tanh(weight[0]), atol=1e-5)
+    assert all(word in (tmp_path / "trace.json").read_text() for word in ("acme:0", "matmul"))
+    for device, name, message in [("nowhere", "good", "nowhere"), ("acme", "other", "Asin")]:
+        done = run(device, f"{name}.onnx")
+        assert done.returncode == 1
+        assert message in done.stderr
+
+
+def test_the_docs_list_the_ops_of_the_table():
+    root = Path(__file__).parents[2]
+    sources = "".join(path.read_text() for path in root.glob("adapters/onnxruntime/ops_*.c"))
+    page = (root / "docs/onnxruntime.md").read_text()
+    cells = "".join(re.findall(r"^\| \w+ \|(.*?)\|", page, re.M))
+    assert set(re.findall(r"`(\w+)`", cells)) == set(re.findall(r'\{"(\w+)",\s+\d+,', sources))
