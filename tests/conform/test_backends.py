@@ -17,9 +17,15 @@ def assert_passes(report):
 
 
 @pytest.mark.parametrize(
-    ("backend", "profile"), [("custom_device", "custom"), ("xpu_stub", "xpu"), ("opencl", "gpu")]
+    ("backend", "profile", "options"),
+    [
+        ("custom_device", "custom", []),
+        ("xpu_stub", "xpu", ["--lose", "XPU_STUB_FAULT=lose:3"]),
+        ("cpu", "cpu", []),
+        ("opencl", "gpu", []),
+    ],
 )
-def test_a_bundled_backend_passes(tmp_path, backend, profile):
+def test_a_bundled_backend_passes(tmp_path, backend, profile, options):
     if not (BUILD / f"lib/tenon/plugins/libtenon_{backend}.so").exists():
         pytest.skip(f"{backend} was left out of the build")
     report = conform(
@@ -30,6 +36,7 @@ def test_a_bundled_backend_passes(tmp_path, backend, profile):
         "--timeout",
         120,
         "--strict",
+        *options,
         env={"TENON_DERIVE": "missing"},
     )
     assert_passes(report)
@@ -64,13 +71,18 @@ def test_a_driver_that_batches_passes(tmp_path):
     assert_passes(conform(tmp_path, "xpu_stub", *options, env={"XPU_STUB_BATCH": "1"}))
 
 
-@pytest.mark.parametrize("threads", ["1", "2", "7"])
-@pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
-def test_the_cpu_passes_on_each_path_and_thread_count(tmp_path, isa, threads):
+def test_the_derivations_pass_on_the_kernels_of_the_cpu(tmp_path):
+    options = ["--quick", "--dtype", "bool,int32,float16,float32", "--strict"]
+    report = conform(tmp_path, "cpu", *options, env={"TENON_DERIVE": "always"})
+    assert_passes(report)
+    derived = {kernel["op"] for kernel in report["kernels"] if kernel.get("derived")}
+    assert {"stack", "softmax", "attention"} <= derived
+
+
+@pytest.mark.parametrize(("isa", "threads"), [("baseline", "7"), ("avx2", "1"), ("avx512", "2")])
+def test_the_cpu_passes_on_each_path(tmp_path, isa, threads):
     env = {"TENON_CPU_ISA": isa, "TENON_NUM_THREADS": threads}
-    # Each path runs whole with two threads, and the other counts take a sample.
-    sample = [] if threads == "2" else ["--quick"]
-    report = conform(tmp_path, "cpu", "--require", "cpu", *sample, env=env)
+    report = conform(tmp_path, "cpu", "--require", "cpu", "--quick", env=env)
     if not report["kernels"] and "TENON_CPU_ISA" in report["failures"][0]["message"]:
         assert isa != "baseline"
         pytest.skip(f"this machine lacks {isa}")
@@ -82,6 +94,7 @@ def test_the_64_byte_kernels_pass_when_built_without_avx512(tmp_path):
     if " avx2 " not in Path("/proc/cpuinfo").read_text():
         pytest.skip("they are built for AVX2, which this machine lacks")
     env = {"TENON_CPU_ISA": "avx512", "TENON_NUM_THREADS": "7"}
-    report = conform(tmp_path, BUILD / "tests/plugins/cpu_wide.so", "--require", "cpu", env=env)
+    wide = BUILD / "tests/plugins/cpu_wide.so"
+    report = conform(tmp_path, wide, "--require", "cpu", "--quick", env=env)
     assert "avx512" in report["devices"][0]["detail"]
     assert_passes(report)

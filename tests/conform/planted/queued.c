@@ -85,6 +85,11 @@ tenon_status planted_add(tenon_context *ctx, const tenon_arg *in, const tenon_ar
     job.out.strides[0] =
         job.out.strides[0] > 0 ? tenon_view_span(to, 1, to->rank) : job.out.strides[0];
   }
+  const int32_t last = to->rank - 1;
+  if (planted("dense-inputs-suffice") && job.x.strides[last] == 1 && job.y.strides[last] == 1 &&
+      job.out.strides[last] == 2) {
+    job.out.strides[last] = 1;
+  }
   if (planted("number-only-on-the-right") && !job.x.data) {
     job.x = job.y;
   }

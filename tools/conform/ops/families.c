@@ -39,6 +39,76 @@ static void add_views(kit_plan *plan) {
   }
 }
 
+/* A case whose operands do not broadcast, with several axes for strides to tell apart. */
+static kit_case draw_whole(kit_plan *plan) {
+  kit_case best = {0};
+  for (int64_t i = 0, most = -1; i < 6; i++) {
+    const kit_case test = *plan->add(plan, 400);
+    plan->count -= !plan->out_of_memory;
+    int64_t axes = 0;
+    for (int32_t axis = 0; axis < test.rank; axis++) {
+      axes += test.shape[axis] > 1;
+    }
+    const int64_t score = 2 * kit_min(axes, 3) + 3 * (test.rank && test.shape[test.rank - 1] > 8);
+    best = score > most ? test : best;
+    most = kit_max(most, score);
+  }
+  best.in_place = 0;
+  kit_case whole = best;
+  for (int place = kit_setting_count(&whole) - 1; place >= 0; place--) {
+    if (kit_filter_has(".number,.drop,.ones", strchr(whole.settings[place].name, '.'))) {
+      kit_case_unset(&whole, place);
+    }
+  }
+  return cost_of(&whole) < 0 ? best : whole;
+}
+
+/* Gives the layout to tensor `chosen` alone, or to all but that. False if there is no such case. */
+static bool single_out(kit_case *test, int chosen, int layout, bool alone) {
+  const kit_case plain = *test;
+  kit_call call;
+  kit_build_call(&call, &plain);
+  int number = 0;
+  for (int i = 0; i < call.in_count + call.out_count; i++) {
+    const kit_value *value = i < call.in_count ? &call.in[i] : &call.out[i - call.in_count];
+    if (value->takes_layout && !value->in_place && (number++ == chosen) == alone) {
+      kit_case_set(test, value->name, "layout", "%s", kit_layouts[layout]);
+    }
+  }
+  kit_call_release(&call);
+  return chosen < number && (alone || number > 2) && cost_of(test) >= 0;
+}
+
+/* A fast path asks whether the tensors are dense, or alike, and may forget to ask one of them. The
+ * seed's parity chooses between the two forms of gaps and of reversal. */
+static void add_odd_ones(kit_plan *plan) {
+  static const struct {
+    int layout, parity;
+    bool alone;
+  } ways[] = {{KIT_LAYOUT_GAPS, 1, true},        {KIT_LAYOUT_GAPS, 0, true},
+              {KIT_LAYOUT_TRANSPOSED, 0, true},  {KIT_LAYOUT_REVERSED, 1, true},
+              {KIT_LAYOUT_REVERSED, 0, true},    {KIT_LAYOUT_BROADCAST, 0, true},
+              {KIT_LAYOUT_REPEATED, 0, true},    {KIT_LAYOUT_SHUFFLED, 0, true},
+              {KIT_LAYOUT_TRANSPOSED, 0, false}, {KIT_LAYOUT_GAPS, 1, false}};
+  const bool takes_all = plan->leads || plan->thorough;
+  kit_family(plan, "odd-one");
+  for (int way = 0; way < KIT_LENGTH(ways); way++) {
+    if (takes_all || (!plan->derived && (way == 0 || kit_below(&plan->random, 5) == 0))) {
+      kit_case drawn = draw_whole(plan);
+      drawn.seed += (drawn.seed + ways[way].parity) % 2;
+      kit_call call;
+      kit_build_call(&call, &drawn);
+      kit_call_release(&call);
+      for (int chosen = 0; chosen < call.in_count + call.out_count; chosen++) {
+        kit_case test = drawn;
+        if (single_out(&test, chosen, ways[way].layout, ways[way].alone)) {
+          *kit_add(plan, 0, NULL) = test;
+        }
+      }
+    }
+  }
+}
+
 /* A handle says neither which tensor it is, nor what that holds, nor that its offset is small. */
 static void add_memory(kit_plan *plan) {
   kit_family(plan, "memory");
@@ -228,6 +298,7 @@ static void add_limits(kit_plan *plan) {
 void kit_add_families(kit_plan *plan) {
   const int64_t own = plan->count;
   add_views(plan);
+  add_odd_ones(plan);
   add_memory(plan);
   add_sharing(plan);
   add_flights(plan);
