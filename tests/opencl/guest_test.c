@@ -171,7 +171,7 @@ static tenon_status step(tenon_tensor *param, double rate, tenon_tensor *value,
 Test(guest, without_fp64_an_everyday_rate_stays_on_the_device_and_keeps_its_bits) {
   enum { WIDTH = 203 };
   static const double rates[] = {0.01, 0.1, -3e-4, 1e-8, 0.5, 0};
-  start_with((const char *[]){"TENON_OPENCL_FP64", "0", NULL}, NULL);
+  start_with((const char *[]){"TENON_OPENCL_FP64", "0", "TENON_DERIVE", "never", NULL}, NULL);
   for (size_t r = 0; r < COUNT_OF(rates); r++) {
     float old[WIDTH], terms[WIDTH], expected[WIDTH];
     for (int i = 0; i < WIDTH; i++) {
