@@ -69,6 +69,18 @@ def _register() -> ctypes.CDLL:
     return library
 
 
+def _append_provider(options: onnxruntime.SessionOptions, device: str) -> None:
+    """For a release of ONNX Runtime that does not take a plugin's name among `providers`."""
+    try:
+        earlier = options.get_session_config_entry(_DEVICE_KEY)
+    except RuntimeError:
+        ours = [each for each in onnxruntime.get_ep_devices() if each.ep_name == _PROVIDER]
+        options.add_provider_for_devices(ours[:1], {"device": device})
+    else:
+        if earlier != device:
+            options.add_session_config_entry(_DEVICE_KEY, device)
+
+
 def session(
     model: str | os.PathLike[str] | bytes,
     name: str | None = None,
@@ -86,9 +98,13 @@ def session(
     device = _core.current_device() if name is None else _core.open_device(name)[1]
     with _lock:
         library = _register()
-    made = onnxruntime.InferenceSession(
-        model, options, providers=[(_PROVIDER, {"device": device})], enable_fallback=0
-    )
+    providers = None
+    if _PROVIDER in onnxruntime.get_available_providers():
+        providers = [(_PROVIDER, {"device": device})]
+    else:
+        options = options or onnxruntime.SessionOptions()
+        _append_provider(options, device)
+    made = onnxruntime.InferenceSession(model, options, providers, enable_fallback=0)
     refusal = library.tenon_onnxruntime_check()
     _core.current_device()  # Any call raises the warnings that have gathered.
     if refusal:

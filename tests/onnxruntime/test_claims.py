@@ -128,7 +128,10 @@ def test_concurrent_runs_keep_their_results_and_failures_apart(backend):
         list(pool.map(work, range(4)))
 
 
-def test_one_set_of_options_serves_several_devices(traced):
+@pytest.mark.parametrize("by_name", [True, False])
+def test_one_set_of_options_serves_several_devices(by_name, traced, monkeypatch):
+    if not by_name:  # As in ONNX Runtime 1.24.
+        monkeypatch.setattr(onnxruntime, "get_available_providers", list)
     options = as_written()
     source = model("y = Relu(x)", X)
     for backend in ("acme", "cpu", "acme"):

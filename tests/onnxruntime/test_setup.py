@@ -71,3 +71,14 @@ def test_the_docs_list_the_ops_of_the_table():
     page = (root / "docs/onnxruntime.md").read_text()
     cells = "".join(re.findall(r"^\| \w+ \|(.*?)\|", page, re.M))
     assert set(re.findall(r"`(\w+)`", cells)) == set(re.findall(r'\{"(\w+)",\s+\d+,', sources))
+
+
+def test_a_session_may_outlive_the_package():
+    script = """
+import sys
+from harness import *
+x = {"x": floats(2)}
+sys.kept = session(model("y = Mul(x, w)", x, w=floats(99, 2)))
+print(sys.kept.run(None, x)[0].shape)
+"""
+    assert python(script).stdout == "(99, 2)\n"
