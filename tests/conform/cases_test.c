@@ -106,7 +106,8 @@ Test(sums, a_sum_that_no_order_rounds_must_be_exact) {
 }
 
 static kit_plan plan_of(const char *op, tenon_dtype dtype, uint64_t seed) {
-  kit_plan plan = {op, dtype, seed, .device_count = 2, .room = UINT64_MAX, .restarts = true};
+  kit_plan plan = {
+      op, dtype, seed, .device_count = 2, .room = UINT64_MAX, .may_queue = true, .restarts = true};
   kit_make_plan(&plan);
   return plan;
 }

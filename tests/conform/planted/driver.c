@@ -320,6 +320,7 @@ static tenon_status wait_stream(tenon_context *ctx) {
     planted_drain(ctx);
   }
   queue->failed_work = planted("wait-forgets-the-number") ? 0 : queue->failed_work;
+  queue->block[0] = planted("streams-share-a-workspace") ? 0 : queue->block[0];
   const tenon_status failure = queue->failure;
   queue->failure = planted("error-never-cleared") ? failure : TENON_OK;
   return failure ? tenon_fail(ctx, failure, "queued work failed") : TENON_OK;

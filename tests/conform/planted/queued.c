@@ -53,6 +53,14 @@ static void add(void *parameters) {
   }
 }
 
+static void add_through_workspace(void *parameters) {
+  static int64_t workspace[1 << 17];
+  addition *job = parameters, staged = *job;
+  staged.out.data = (char *)workspace;
+  add(&staged);
+  memcpy(job->out.data, workspace, (size_t)job->count * sizeof *workspace);
+}
+
 static tenon_status launch(tenon_context *ctx, addition *job) {
   static addition ring[2048];
   static _Atomic uint64_t launches;
@@ -63,6 +71,11 @@ static tenon_status launch(tenon_context *ctx, addition *job) {
   if (planted("parameter-ring-wraps")) {
     ring[number % 2048] = *job;
     return planted_launch(ctx, add, &ring[number % 2048], 0);
+  }
+  /* Only in a long queue, which host threads that wait for each call never make. */
+  if (planted("streams-share-a-workspace") && ++*(uint64_t *)planted_block(ctx) > 4 &&
+      job->count > 2000 && job->count <= 1 << 17) {
+    return planted_launch(ctx, add_through_workspace, job, sizeof *job);
   }
   if (planted("one-parameter-block")) {
     return planted_launch(ctx, add, memcpy(planted_block(ctx), job, sizeof *job), 0);

@@ -68,6 +68,7 @@ const kit_field kit_fields[] = {
     NUMBER(soak, 0, 1),
     NUMBER(flight, 0, 1024),
     NUMBER(streams, 0, KIT_MAX_THREADS),
+    NUMBER(crowd, 0, 63),
     NUMBER(launches, 0, 1 << 24),
     NUMBER(against_cpu, 0, 1),
     NUMBER(derived, 0, 1),

@@ -141,6 +141,7 @@ typedef struct kit_case {
   int64_t soak;        /* also watch for memory that repeated calls lose */
   int64_t flight;      /* this many calls, the case and its siblings, are queued together */
   int64_t streams;     /* that they take in turn */
+  int64_t crowd;       /* each is queued this often again, on tensors of its own */
   int64_t launches;    /* further calls on the same tensors */
   int64_t against_cpu; /* the op is a plugin's, and its cpu kernel is the reference */
   int64_t derived;     /* the core may derive the op; else only its kernel may run */

@@ -24,6 +24,7 @@ typedef struct kit_plan {
   int device_count; /* that the cases may use */
   bool derived;     /* the core derives the op, so its kernels have met their limits elsewhere */
   uint64_t room;    /* the bytes of the largest allocation that they may ask for */
+  bool may_queue;   /* the device may run one stream's work beside another's */
   bool restarts;    /* they start with one in a runtime of its own */
   bool only_own;    /* leave out the families of ops/families.c */
 

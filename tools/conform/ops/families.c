@@ -162,6 +162,28 @@ static void add_flights(kit_plan *plan) {
   }
 }
 
+/* Streams stay busy with a kernel for longer than a time slice, and every result is kept. So
+ * whatever they share is shown up, even where a simulated device has one core to itself. */
+static void add_crowds(kit_plan *plan) {
+  kit_family(plan, "crowd");
+  for (int i = 0; plan->leads && !plan->derived && plan->may_queue && i < 4; i++) {
+    kit_case best = {0};
+    for (int k = 0; k < 8; k++) {
+      const kit_case test = *plan->add(plan, i == 3 ? 4000 : i ? 30000 : 100000);
+      plan->count -= !plan->out_of_memory;
+      best = !k || kit_span(test.shape, 0, test.rank) > kit_span(best.shape, 0, best.rank) ? test
+                                                                                           : best;
+    }
+    const int64_t bytes = plan->room > 512 << 20 ? 16 << 20 : (int64_t)plan->room / 32;
+    best.crowd = kit_min(bytes / kit_max(cost_of(&best), 1), i == 3 ? 40 : 15);
+    best.flight = best.streams = 2;
+    best.stream = 1;
+    if (best.crowd) {
+      *kit_add(plan, 0, NULL) = best;
+    }
+  }
+}
+
 static bool is_plain(const kit_planned *planned, int64_t elements) {
   const kit_case *test = &planned->test;
   return !test->bad && !test->refused && !test->threads && !test->repeats && !test->soak &&
@@ -302,6 +324,7 @@ void kit_add_families(kit_plan *plan) {
   add_memory(plan);
   add_sharing(plan);
   add_flights(plan);
+  add_crowds(plan);
   add_pairs(plan, own);
   add_wear(plan, own);
   add_limits(plan);

@@ -130,7 +130,7 @@ static bool is_left_out(const kit_runner *runner, const kit_plan *plan,
       !(target->quick || (plan->derived && !target->thorough))) {
     return false;
   }
-  return kit_filter_has("large,limits,wear,many,far,restart", planned->family) ||
+  return kit_filter_has("large,limits,wear,many,far,restart,crowd", planned->family) ||
          planned->test.repeats > 30 ||
          kit_span(planned->test.shape, 0, planned->test.rank) > 30000 ||
          planned->number % (plan->leads ? 3 : 8) != 0 ||
@@ -231,6 +231,7 @@ static void run_cell(kit_runner *runner, row *in, kit_entry *cell, const kit_ker
     choose_roles(survey, kernel, &plan);
     plan.derived = kernel->derived;
     plan.room = kit_room(&survey->backends[in->backend].device);
+    plan.may_queue = strcmp(survey->backends[in->backend].name, "cpu") != 0;
     plan.restarts = !in->has_run && !kernel->derived &&
                     (runner->restarts++ < OPS_THAT_RESTART || plan.thorough);
     in->has_run |= !kernel->derived;

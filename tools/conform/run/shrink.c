@@ -139,6 +139,9 @@ static bool shrink_setting(search *best, int place) {
   return false;
 }
 
+/* Threads and streams meet less often in smaller calls. */
+static bool is_race(const kit_case *test) { return test->threads > 1 || test->crowd; }
+
 static bool shrink_once(search *best) {
   const kit_case *test = &best->job.test;
   bool changed = false;
@@ -149,7 +152,8 @@ static bool shrink_once(search *best) {
     const bool is_data =
         field->offset == offsetof(kit_case, seed) || field->offset == offsetof(kit_case, data);
     const bool is_fixed = field->offset == offsetof(kit_case, against_cpu) ||
-                          field->offset == offsetof(kit_case, derived);
+                          field->offset == offsetof(kit_case, derived) ||
+                          field->offset == offsetof(kit_case, crowd);
     if (!is_data && !is_fixed && !(best->is_rare && field->offset == offsetof(kit_case, repeats))) {
       changed |= shrink_number(best, field->offset, 0, !field->words, 1);
     }
@@ -157,8 +161,7 @@ static bool shrink_once(search *best) {
   while (fold(best)) {
     changed = true;
   }
-  /* Threads meet less often in smaller calls. */
-  for (int32_t axis = test->rank - 1; test->threads <= 1 && axis >= 0; axis--) {
+  for (int32_t axis = test->rank - 1; !is_race(test) && axis >= 0; axis--) {
     const size_t offset = offsetof(kit_case, shape) + (size_t)axis * sizeof(int64_t);
     changed |=
         drop_axis(best, axis) || (test->shape[axis] > 1 && shrink_number(best, offset, 1, true, 3));
@@ -193,7 +196,7 @@ bool kit_shrink(kit_child *child, kit_job *job, kit_verdict *verdict, double sec
   if (hangs && (elements <= 64 || seconds == 0)) {
     return true;
   }
-  found.is_rare = verdict->run > 2 || test->threads > 1 || (!hangs && !fails_every_time(&found));
+  found.is_rare = verdict->run > 2 || is_race(test) || (!hangs && !fails_every_time(&found));
   if (found.is_rare) {
     test->repeats =
         kit_max(test->repeats, kit_min(test->flight ? FLIGHTS_TO_SEARCH : RUNS_TO_SEARCH,

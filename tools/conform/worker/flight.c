@@ -13,7 +13,7 @@ enum { BALLAST = 4 << 20 };
 
 typedef struct member {
   kit_case test;
-  kit_call call;
+  kit_call own, *call; /* in a crowd, an earlier member's */
   kit_binding binding;
   kit_run run;
   tenon_tensor **twins;  /* one for each region, of the same size */
@@ -41,9 +41,9 @@ static bool succeeds(const flight *all, tenon_status status) {
 }
 
 static bool build(member *one) {
-  kit_call_release(&one->call);
-  kit_build_call(&one->call, &one->test);
-  return kit_ready(&one->call);
+  kit_call_release(one->call);
+  kit_build_call(one->call, &one->test);
+  return kit_ready(one->call);
 }
 
 /* In turn: the case itself; other data; other attributes on the same shape; another case; other
@@ -80,16 +80,21 @@ static bool choose_sibling(flight *all, member *one, int64_t number, int64_t rou
 
 static bool prepare(flight *all, int64_t number, int64_t round) {
   member *one = &all->members[number];
-  if (!choose_sibling(all, one, number, round) || one->test.refused || one->call.always_bad) {
-    kit_record_outcome(all->verdict, one->call.state == KIT_NO_MEMORY ? KIT_SKIPPED : KIT_INVALID,
-                       "%s", one->call.why[0] ? one->call.why : "the case cannot be built");
+  const member *model = &all->members[number % all->test->flight];
+  one->call = &all->members[number % all->test->flight].own;
+  if (model != one) {
+    one->test = model->test;
+  } else if (!choose_sibling(all, one, number, round) || one->test.refused ||
+             one->call->always_bad) {
+    kit_record_outcome(all->verdict, one->call->state == KIT_NO_MEMORY ? KIT_SKIPPED : KIT_INVALID,
+                       "%s", one->call->why[0] ? one->call->why : "the case cannot be built");
     return false;
   }
-  kit_call_swap_bad_index(&one->call);
+  kit_call_swap_bad_index(one->call);
   one->run = (kit_run){&one->test, all->device, .buffers = all->buffers, .verdict = all->verdict};
-  one->repeatable = !one->call.bad_tensor && !kit_call_is_in_place(&one->call);
-  const bool planned = kit_binding_plan(&one->binding, &one->call);
-  one->twins = kit_call_allocate(&one->call, 2 * one->binding.region_count, sizeof(tenon_tensor *));
+  one->repeatable = !one->call->bad_tensor && !kit_call_is_in_place(one->call);
+  const bool planned = kit_binding_plan(&one->binding, one->call);
+  one->twins = kit_call_allocate(one->call, 2 * one->binding.region_count, sizeof(tenon_tensor *));
   if (!planned || !one->twins) {
     return KIT_SKIP(all->verdict, "the host has too little free memory");
   }
@@ -190,11 +195,11 @@ static bool verify(flight *all, int64_t number) {
   kit_verdict *verdict = all->verdict;
   if (kit_binding_verify(&one->binding, &one->run,
                          one->declined ? KIT_EXPECT_NO_CHANGE : KIT_EXPECT_RESULTS)) {
-    verdict->launched |= !one->declined && kit_call_launches(&one->call);
+    verdict->launched |= !one->declined && kit_call_launches(one->call);
     return true;
   }
   const size_t used = strlen(verdict->message);
-  one->test.flight = one->test.streams = one->test.launches = 0;
+  one->test.flight = one->test.crowd = one->test.streams = one->test.launches = 0;
   snprintf(verdict->message + used, sizeof verdict->message - used,
            " (in call %" PRId64 " of %" PRId64 " that were queued together: %.600s)", number + 1,
            all->count, kit_case_format(&one->test).text);
@@ -213,7 +218,8 @@ static bool read_at_once(member *one) {
 }
 
 static bool queue_backlog(flight *all) {
-  const int64_t copies = 3 + kit_min(all->count / 4 + all->test->launches / 100, 48);
+  const int64_t copies =
+      3 + kit_min(all->count / 4 + all->test->crowd + all->test->launches / 100, 48);
   bool right = true;
   for (int64_t i = 0; right && all->ballast[1] && i < copies; i++) {
     right = succeeds(all, tenon_tensor_copy(all->ballast[1], all->ballast[0]));
@@ -263,7 +269,9 @@ static void release_members(flight *all) {
       tenon_tensor_release(one->twins[i]);
     }
     kit_binding_release(&one->binding);
-    kit_call_release(&one->call);
+  }
+  for (member *one = all->members; one < all->members + all->count; one++) {
+    kit_call_release(&one->own);
     memset(one, 0, sizeof *one);
   }
 }
@@ -324,7 +332,7 @@ void kit_fly(const kit_job *job, kit_verdict *verdict) {
   all.device = all.runtime
                    ? kit_device(all.runtime, &job->target, job->backend, test->device, verdict)
                    : NULL;
-  all.count = test->flight;
+  all.count = test->flight * (1 + (test->bad ? 0 : test->crowd));
   all.members = calloc((size_t)all.count, sizeof *all.members);
   all.buffers = malloc(2 * KIT_CHUNK);
   bool right = all.device && ((all.members && all.buffers) ||
