@@ -10,10 +10,10 @@ _Thread_local bool is_detached;
 static const char DEVICE_CAPSULE[] = "tenon.device";
 
 /* Runs the handlers of signals that have come, which only the main thread may do. One that raises
- * leaves its exception with the thread. */
+ * leaves its exception with the thread, which a framework that called the core would drop. */
 static int interrupted(void *unused) {
   (void)unused;
-  if (gettid() != getpid() || !PyGILState_GetThisThreadState()) {
+  if (gettid() != getpid() || !is_detached) {
     return 0;
   }
   const PyGILState_STATE state = PyGILState_Ensure();
@@ -289,6 +289,19 @@ static PyObject *py_runtime_address(PyObject *module, PyObject *unused) {
   return run_deferred(runtime_get() ? PyLong_FromVoidPtr(binding.runtime) : NULL);
 }
 
+/* These two pass a tensor to an adapter, and take one over from it. */
+static PyObject *py_tensor_address(PyObject *module, PyObject *args) {
+  (void)module;
+  tensor_object *object;
+  return PyArg_ParseTuple(args, "O!", &tensor_type, &object) ? PyLong_FromVoidPtr(object->tensor)
+                                                             : NULL;
+}
+
+static PyObject *py_tensor_at(PyObject *module, PyObject *address) {
+  (void)module;
+  return tensor_to_python(PyLong_AsVoidPtr(address));
+}
+
 static PyObject *py_begin_exit(PyObject *module, PyObject *unused) {
   (void)module;
   (void)unused;
@@ -311,6 +324,8 @@ PyMethodDef runtime_functions[] = {
     {"op_names", py_op_names, METH_O, NULL},
     {"describe_op", op_describe, METH_O, NULL},
     {"runtime_address", py_runtime_address, METH_NOARGS, NULL},
+    {"tensor_address", py_tensor_address, METH_VARARGS, NULL},
+    {"tensor_at", py_tensor_at, METH_O, NULL},
     {"begin_exit", py_begin_exit, METH_NOARGS, NULL},
     {"from_dlpack", (PyCFunction)(void (*)(void))tensor_from_dlpack, METH_VARARGS | METH_KEYWORDS,
      "from_dlpack(x, /, *, device=None, copy=None)\n--\n\n"

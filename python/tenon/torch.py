@@ -1,7 +1,8 @@
-"""Tenon's dense ops as PyTorch functions with autograd, on any backend.
+"""Any Tenon device as a PyTorch device, and Tenon's dense ops as functions with autograd.
 
-They take and return torch tensors. The work runs on the selected backend, and its gradient on the
-same device, even after a `with tenon.backend(...)` block has ended.
+The functions take and return torch tensors. They run where those are if that is a Tenon device, and
+else on the selected backend. A gradient runs on the same device, even after a
+`with tenon.backend(...)` block has ended.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 try:
     import torch
@@ -18,19 +19,49 @@ except ModuleNotFoundError as error:
         "tenon.torch needs PyTorch: pip install torch", name="torch"
     ) from error
 
-from . import ops
+from . import _core, _torch, ops
 from ._core import Tensor, current_device, from_dlpack
 from ._errors import ArgumentTypeError, UnsupportedError
 from ._runtime import backend
+from ._torch.report import Report
 
-__all__ = ["cummax", "cummin", "flatten", "pad3d", "stack"]
+__all__ = ["cummax", "cummin", "device", "flatten", "pad3d", "report", "stack"]
 
 
-def _lend(tensor: torch.Tensor) -> torch.Tensor:
+def device(name: str | None = None) -> torch.device:
+    """The torch.device for a Tenon device such as "opencl:0", by default the selected one.
+
+    The first call registers the type "tenon" with PyTorch, and builds the adapter if need be.
+    """
+    full_name = current_device() if name is None else _core.open_device(name)[1]
+    index = _torch.index_of(full_name)
+    return torch.device("tenon", index)
+
+
+def report() -> Report:
+    """A context that times each op. Print it afterwards, to see which fell back or were derived."""
+    if not hasattr(torch, "tenon"):
+        device()
+    return Report()
+
+
+def _is_ours(device: torch.device) -> bool:
+    return bool(device.type == "tenon")
+
+
+def _where(*inputs: torch.Tensor) -> str:
+    is_ours = inputs and _is_ours(inputs[0].device)
+    return str(torch.tenon.get_device_name(inputs[0].device)) if is_ours else current_device()
+
+
+def _lend(tensor: torch.Tensor) -> Any:
     """DLPack carries neither autograd nor PyTorch's lazy conjugation and negation."""
-    lent: Any = tensor.detach().resolve_conj().resolve_neg().cpu()
+    lent: Any = tensor.detach().resolve_conj().resolve_neg()
+    if _is_ours(lent.device):
+        return _core.tensor_at(torch.ops.tenon.lend(lent))
+    lent = lent.cpu()
     lent._tenon_tracked = True
-    return cast(torch.Tensor, lent)
+    return lent
 
 
 def _frozen(value: Any) -> Any:
@@ -47,6 +78,8 @@ def _frozen(value: Any) -> Any:
 
 
 def _take(result: Tensor, device: torch.device) -> torch.Tensor:
+    if _is_ours(device):
+        return torch.ops.tenon.adopt(_core.tensor_address(result), device)
     taken: torch.Tensor = torch.from_dlpack(result.to("cpu"))
     return taken.to(device)
 
@@ -125,7 +158,7 @@ def flatten(x: torch.Tensor, start_axis: int = 0, stop_axis: int = -1) -> torch.
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
         return [ops.flatten_grad(like(), grad)]
 
-    return _apply(current_device(), linear, linear, adjoint, x)[0]
+    return _apply(_where(x), linear, linear, adjoint, x)[0]
 
 
 def stack(x: Sequence[torch.Tensor], axis: int = 0) -> torch.Tensor:
@@ -142,7 +175,7 @@ def stack(x: Sequence[torch.Tensor], axis: int = 0) -> torch.Tensor:
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
         return ops.stack_grad(grad, axis)
 
-    return _apply(current_device(), linear, linear, adjoint, *x)[0]
+    return _apply(_where(*x), linear, linear, adjoint, *x)[0]
 
 
 def pad3d(
@@ -166,7 +199,7 @@ def pad3d(
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
         return [ops.pad3d_grad(like(), grad, pads, mode, 0, data_format)]
 
-    return _apply(current_device(), first, linear, adjoint, x)[0]
+    return _apply(_where(x), first, linear, adjoint, x)[0]
 
 
 def _scan(
@@ -184,21 +217,22 @@ def _scan(
     axis = _frozen(axis)
     like = _shape_only(x)
     # The indices stay on the device for the gradient; the caller gets a copy of their own.
-    values, indices = op(_lend(x), axis, dtype)
-    result = [values]
+    with backend(_where(x)):
+        values, indices = op(_lend(x), axis, dtype)
+    result, rank = [values], x.dim()
 
     def first(_: torch.Tensor) -> list[Tensor]:
         return [result.pop()]
 
     def linear(data: torch.Tensor) -> list[Tensor]:
-        places = _take(indices, data.device).long()
-        return [ops.flatten_grad(like(), data.gather(axis, places))]
+        return [ops.builtin.take_along_axis(data, indices, axis) if rank else ops.flatten_grad(like(), data)]
 
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
         return [grad_op(like(), indices, grad, axis)]
 
-    (out,) = _apply(current_device(), first, linear, adjoint, x)
-    return out, torch.from_dlpack(from_dlpack(indices, device="cpu", copy=True)).to(x.device)
+    (out,) = _apply(_where(x), first, linear, adjoint, x)
+    place = indices.device if _is_ours(x.device) else "cpu"
+    return out, _take(from_dlpack(indices, device=place, copy=True), x.device)
 
 
 def cummax(
