@@ -88,8 +88,8 @@ TENON_ASSERT_SIZE(tenon_view, 56);
  *
  * Without streams, each copy and kernel has finished when it returns. With them it may only be
  * queued on ctx->stream, which runs its work in order; the host keeps all memory involved, its own
- * too, alive and unchanged until the stream has passed that work. On a TENON_DEVICE_THREAD_SAFE
- * device, ctx->stream is NULL in the slots that name no stream, such as `allocate`. */
+ * too, alive and unchanged until the stream has passed that work. A slot that names no stream, such
+ * as `allocate`, gets the device's own, which on a thread-safe device another call may be using. */
 typedef struct tenon_driver {
   uint32_t struct_size;
   uint32_t reserved;

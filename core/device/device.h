@@ -121,14 +121,13 @@ static inline void tn_device_leave(tenon_device *device) {
   }
 }
 
-/* A context for a call that names no stream. A driver that takes one call at a time gets the
- * device's own stream all the same, as it did in ABI 1.0. */
+/* A context for a call that names no stream. It gets the device's own, as in ABI 1.0. */
 static inline tenon_context *tn_device_context(tn_context *context, tenon_device *device,
                                                tn_plugin *plugin) {
   tenon_context *ctx = tn_context_init(context, device->runtime, plugin);
   ctx->device_index = device->index;
   ctx->device_state = device->state;
-  ctx->stream = device->is_thread_safe ? NULL : device->stream.handle;
+  ctx->stream = device->stream.handle;
   context->device = device;
   context->device_name = device->name;
   return ctx;

@@ -37,7 +37,8 @@ static tenon_status describe_device(tenon_context *ctx, tenon_device_info *info)
 
 static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_handle) {
   enter();
-  return leave(stub->driver->allocate(ctx, bytes, out_handle));
+  return leave(ctx->stream ? stub->driver->allocate(ctx, bytes, out_handle)
+                           : tenon_fail(ctx, TENON_DEVICE_ERROR, "allocate got no stream"));
 }
 
 static tenon_status copy_in(tenon_context *ctx, tenon_memory to, const void *from, uint64_t bytes) {
