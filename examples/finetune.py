@@ -33,7 +33,9 @@ def main() -> None:
         parser.error(f"--batch is {options.batch}, but {processes} processes must share it evenly")
 
     tokenizer = AutoTokenizer.from_pretrained(options.model)
-    ids = torch.tensor(tokenizer(options.text.read_text(encoding="utf-8-sig"), verbose=False).input_ids)
+    ids = torch.tensor(
+        tokenizer(options.text.read_text(encoding="utf-8-sig"), verbose=False).input_ids
+    )
     if len(ids) < options.length:
         parser.error(f"{options.text} has {len(ids)} tokens, but --length is {options.length}")
     passages = ids.unfold(0, options.length, 1)

@@ -1,6 +1,6 @@
 """Generates text with a published model, on the backend that TENON_BACKEND selects.
 
-    TENON_BACKEND=opencl python examples/generate.py "The capital of France is"
+    TENON_BACKEND=opencl python examples/generate_text.py "The capital of France is"
 
 Needs torch and transformers.
 """
@@ -17,7 +17,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prompt")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="or a folder")
+    parser.add_argument(
+        "--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="or a folder"
+    )
     parser.add_argument("--dtype", default="float32", choices=["float32", "bfloat16", "float16"])
     parser.add_argument("--tokens", type=int, default=24)
     parser.add_argument("--sample", action="store_true", help="in place of the likeliest tokens")

@@ -35,8 +35,8 @@ struct Op {
 /* Finds the op once. */
 #define OP(name)                                                                                   \
   ([]() -> const Op & {                                                                            \
-    static const Op op(#name);                                                                     \
-    return op;                                                                                     \
+    static const Op found(#name);                                                                  \
+    return found;                                                                                  \
   }())
 
 /* What each op has cost, for tenon.torch.report. */
@@ -118,7 +118,8 @@ public:
       value.as.list = {list.data(), static_cast<int64_t>(list.size())};
     } else if (param.kind == TENON_KIND_INT_LIST) {
       std::vector<int64_t> &items = ints.emplace_back();
-      for (const IValue &item : given.isTuple() ? given.toTupleRef().elements().asArrayRef() : given.toListRef()) {
+      for (const IValue &item :
+           given.isTuple() ? given.toTupleRef().elements().asArrayRef() : given.toListRef()) {
         items.push_back(item.toInt());
       }
       value.as.ints = {items.data(), static_cast<int64_t>(items.size())};

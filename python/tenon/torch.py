@@ -219,13 +219,17 @@ def _scan(
     # The indices stay on the device for the gradient; the caller gets a copy of their own.
     with backend(_where(x)):
         values, indices = op(_lend(x), axis, dtype)
-    result, rank = [values], x.dim()
+    result = [values]
 
     def first(_: torch.Tensor) -> list[Tensor]:
         return [result.pop()]
 
-    def linear(data: torch.Tensor) -> list[Tensor]:
-        return [ops.builtin.take_along_axis(data, indices, axis) if rank else ops.flatten_grad(like(), data)]
+    def linear(data: Any) -> list[Tensor]:
+        if not isinstance(data, Tensor):
+            data = data.gather(axis, _take(indices, data.device).long())
+        elif data.shape:
+            data = ops.builtin.take_along_axis(data, indices, axis)
+        return [ops.flatten_grad(like(), data)]
 
     def adjoint(grad: torch.Tensor) -> list[Tensor]:
         return [grad_op(like(), indices, grad, axis)]

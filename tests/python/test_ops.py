@@ -237,7 +237,9 @@ def test_a_number_that_the_other_operands_dtype_cannot_hold_is_refused(dtype, nu
         ops.add(X.astype(dtype), number)
 
 
-@pytest.mark.parametrize(("dtype", "number"), [("int8", -2), ("float16", 0.5), ("int64", 2**62 + 1)])
+@pytest.mark.parametrize(
+    ("dtype", "number"), [("int8", -2), ("float16", 0.5), ("int64", 2**62 + 1)]
+)
 def test_a_number_is_an_operand_of_the_other_ones_dtype(dtype, number):
     x = X.astype(dtype)
     for result in (ops.add(x, number), ops.add(number, x)):

@@ -23,7 +23,9 @@ ON_DEVICE = 420
 
 
 def is_seeded(entry):
-    return "wrapper_set_seed" in entry.op.__code__.co_names if hasattr(entry.op, "__code__") else False
+    return (
+        "wrapper_set_seed" in entry.op.__code__.co_names if hasattr(entry.op, "__code__") else False
+    )
 
 
 def moved(value, device):

@@ -71,7 +71,9 @@ def test_resnet(backend, device):
 @pytest.mark.parametrize("name", [GPT2, SMOL])
 def test_greedy_tokens_match_and_sampling_follows_its_seed(name, backend, device):
     def greedy(model, inputs):
-        return model.generate(**inputs, max_new_tokens=8, min_new_tokens=8, do_sample=False).tolist()
+        return model.generate(
+            **inputs, max_new_tokens=8, min_new_tokens=8, do_sample=False
+        ).tolist()
 
     def sample(seed):
         torch.manual_seed(seed)
@@ -120,7 +122,9 @@ def test_distilgpt2_trains(backend, device):
 
 def test_a_cnn_with_batch_norm_trains(device):
     def train(model, inputs):
-        losses = three_steps(model, lambda: nn.functional.cross_entropy(model(inputs["x"]), inputs["y"]))
+        losses = three_steps(
+            model, lambda: nn.functional.cross_entropy(model(inputs["x"]), inputs["y"])
+        )
         return losses, model[1].running_mean, model[1].running_var
 
     torch.manual_seed(0)
@@ -159,7 +163,10 @@ OTHERS = {
         {"embed_dim": 6, "depths": [2, 2], "num_heads": [3, 3], "window_size": 2, "image_size": 32},
         lambda: {"pixel_values": torch.randn(1, 3, 32, 32)},
     ),
-    "mobilenet_v2": ({"depth_multiplier": 0.25}, lambda: {"pixel_values": torch.randn(1, 3, 32, 32)}),
+    "mobilenet_v2": (
+        {"depth_multiplier": 0.25},
+        lambda: {"pixel_values": torch.randn(1, 3, 32, 32)},
+    ),
     "detr": (
         {**PAIR, "backbone_config": {"model_type": "resnet", **SMALL[RESNET]}},
         lambda: {"pixel_values": torch.randn(1, 3, 64, 48)},
@@ -167,7 +174,10 @@ OTHERS = {
     "wav2vec2": ({**TEXT, **SPEECH}, lambda: {"input_values": torch.randn(2, 2000)}),
     "whisper": (
         {**PAIR, "max_source_positions": 10},
-        lambda: {"input_features": torch.randn(2, 80, 20), "decoder_input_ids": padded()["input_ids"]},
+        lambda: {
+            "input_features": torch.randn(2, 80, 20),
+            "decoder_input_ids": padded()["input_ids"],
+        },
     ),
 }
 
@@ -198,7 +208,11 @@ def test_the_examples_tune_alike_on_one_process_and_two_and_then_generate(tmp_pa
     def run(*command):
         environment = os.environ | {"TENON_BACKEND": "acme"}
         done = subprocess.run(
-            [sys.executable, *command], env=environment, cwd=tmp_path, capture_output=True, text=True
+            [sys.executable, *command],
+            env=environment,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -209,7 +223,14 @@ def test_the_examples_tune_alike_on_one_process_and_two_and_then_generate(tmp_pa
     first = hf.AutoModelForCausalLM.from_config(hf.AutoConfig.from_pretrained(GPT2, **settings))
     first.save_pretrained(tmp_path / "small")
     hf.AutoTokenizer.from_pretrained(GPT2).save_pretrained(tmp_path / "small")
-    tune = [examples / "finetune.py", examples / "finetune.py", "--model", "small", "--rate", "1e-3"]
+    tune = [
+        examples / "finetune.py",
+        examples / "finetune.py",
+        "--model",
+        "small",
+        "--rate",
+        "1e-3",
+    ]
     tune += ["--steps", "3", "--batch", "2", "--length", "4"]
     run(*tune, "-o", "one")
     launch = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
@@ -217,5 +238,7 @@ def test_the_examples_tune_alike_on_one_process_and_two_and_then_generate(tmp_pa
     one, two = (hf.AutoModelForCausalLM.from_pretrained(tmp_path / each) for each in ("one", "two"))
     close(one.state_dict(), two.state_dict())
     assert (one.lm_head.weight - first.lm_head.weight).abs().max() > 2e-3
-    text = run(examples / "generate.py", "Hello", "--model", "two", "--tokens", "2", "--report")
+    text = run(
+        examples / "generate_text.py", "Hello", "--model", "two", "--tokens", "2", "--report"
+    )
     assert text.startswith("Hello") and "derived" in text

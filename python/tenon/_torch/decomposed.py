@@ -8,10 +8,10 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from torch import Tensor
 from torch._C import _is_alias_of
 from torch._decomp import decomposition_table
 from torch._ops import OpOverload
-from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .dispatch import Declined, invoke, kernel, overload

@@ -134,7 +134,7 @@ def _as_variant(op: OpOverload, functional: OpOverload, arguments: list[Any]) ->
         _device_of(op, [target, result])
         if not torch.can_cast(result.dtype, target.dtype):
             raise RuntimeError(
-                f"result type {result.dtype} can't be cast to the desired output type {target.dtype}"
+                f"result type {result.dtype} can't be cast to the output type {target.dtype}"
             )
         (target.resize_(result.shape) if outs else target).copy_(result)
     return tuple(outs) if len(outs) > 1 else (outs or inputs)[0]

@@ -256,7 +256,9 @@ def bincount(x: Tensor, weights: Tensor | None, minlength: int) -> Tensor:
 def embedding_backward(
     grad: Tensor, ids: Tensor, height: int, padding: int, by_frequency: bool
 ) -> Tensor:
-    table = torch.empty((height, math.prod(grad.shape[ids.dim() :])), dtype=grad.dtype, device="meta")
+    table = torch.empty(
+        (height, math.prod(grad.shape[ids.dim() :])), dtype=grad.dtype, device="meta"
+    )
     sums = call("embedding_grad", ids, table, grad, padding)
     if by_frequency:
         sums /= bincount(ids.flatten(), None, height).clamp_(min=1).unsqueeze(1)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
 from .dispatch import Declined, axis_of, call, kernel, library
 
-Maybe = Tensor | None
+Maybe: TypeAlias = Tensor | None
 
 
 def _wanted(results: Sequence[Maybe], mask: Sequence[bool]) -> tuple[Maybe, ...]:
@@ -49,7 +49,9 @@ kernel("vdot")(lambda x, y: x.conj().dot(y))
 for _name in ("softmax", "log_softmax"):
 
     @kernel(f"_{_name}_backward_data")
-    def softmax_backward(grad: Tensor, out: Tensor, dim: int, dtype: Any, op: str = _name) -> Tensor:
+    def softmax_backward(
+        grad: Tensor, out: Tensor, dim: int, dtype: Any, op: str = _name
+    ) -> Tensor:
         return call(f"{op}_grad", out, grad.to(out.dtype), axis_of(out, dim)).to(dtype)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Event, Stream, Tensor
+from torch.accelerator import current_device_index as current_device
 from torch.accelerator import (
     current_stream,
     empty_cache,
@@ -20,7 +21,6 @@ from torch.accelerator import (
     set_stream,
     synchronize,
 )
-from torch.accelerator import current_device_index as current_device
 from torch.accelerator import set_device_index as set_device
 
 __all__ = [

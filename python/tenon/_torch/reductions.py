@@ -169,7 +169,11 @@ def unique(
 ) -> tuple[Tensor, Tensor, Tensor]:
     ordered, order = x.flatten().sort()
     values, inverse, counts = unique_consecutive(ordered, with_inverse, with_counts, None)
-    return values, inverse.scatter(0, order, inverse).view(x.shape) if with_inverse else inverse, counts
+    return (
+        values,
+        inverse.scatter(0, order, inverse).view(x.shape) if with_inverse else inverse,
+        counts,
+    )
 
 
 kernel("_unique")(lambda x, is_sorted, inverse: unique(x, is_sorted, inverse, False)[:2])

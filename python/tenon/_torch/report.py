@@ -39,7 +39,9 @@ class Report:
         from .dispatch import fallback_costs
 
         fallback_costs.clear()
-        for op, dtype, device, how, calls, seconds in map(str.split, torch.ops.tenon.measure(False)):
+        for op, dtype, device, how, calls, seconds in map(
+            str.split, torch.ops.tenon.measure(False)
+        ):
             self.costs.append(Cost(op, dtype, device, how, int(calls), float(seconds)))
         for kind in {each[:3] for each in self._fallbacks}:
             times = [each[3] for each in self._fallbacks if each[:3] == kind]
@@ -55,5 +57,7 @@ class Report:
         layout = "{:32} {:9} {:12} {:9} {:>7} {:>10} {:>6}".format
         lines = [layout("op", "dtype", "device", "how", "calls", "ms", "share")]
         for row in rows:
-            lines.append(layout(*row[:5], f"{row.seconds * 1000:.2f}", f"{row.seconds / total:.0%}"))
+            lines.append(
+                layout(*row[:5], f"{row.seconds * 1000:.2f}", f"{row.seconds / total:.0%}")
+            )
         return "\n".join(lines)

@@ -37,7 +37,11 @@ def _transposed_output(x: Tensor, weight: Tensor, window: list[Any], extra: Ints
     if any(more >= stride for more, stride in zip(extra, strides)):
         raise Declined("its output padding is a whole stride")
     extents = [
-        (x.size(2 + i) - 1) * strides[i] - 2 * paddings[i] + dilations[i] * (size - 1) + extra[i] + 1
+        (x.size(2 + i) - 1) * strides[i]
+        - 2 * paddings[i]
+        + dilations[i] * (size - 1)
+        + extra[i]
+        + 1
         for i, size in enumerate(weight.shape[2:])
     ]
     return _meta(x, (len(x), weight.size(1) * groups, *extents))
@@ -73,7 +77,9 @@ def convolution_backward(grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) ->
             _transposed_output(x, weight, window, extra)
             x_grad = _on_images(is_last, "conv2d", grad, weight, None, *window) if mask[0] else None
         elif mask[0]:
-            x_grad = _on_images(is_last, "conv2d_input_grad", x, weight, grad, *window, images=(0, 2))
+            x_grad = _on_images(
+                is_last, "conv2d_input_grad", x, weight, grad, *window, images=(0, 2)
+            )
         image, result = (grad, x) if is_transposed else (x, grad)
         return (
             x_grad,
@@ -212,7 +218,9 @@ def resample(
     if max(inputs + outputs) > _LONGEST or not x.is_floating_point():
         raise Declined(f"it is not a float, or an extent is over {_LONGEST}")
     for axis, (before, after) in enumerate(zip(inputs, outputs)):
-        identity = torch.eye(before, dtype=torch.promote_types(x.dtype, torch.float32), device="cpu")
+        identity = torch.eye(
+            before, dtype=torch.promote_types(x.dtype, torch.float32), device="cpu"
+        )
         shapes = [[n if each == axis else 1 for each in range(count)] for n in (before, after)]
         matrix = along(identity.view(before, 1, *shapes[0]), shapes[1], axis).view(before, after)
         matrix = (matrix.T if is_adjoint else matrix).to(x.device, x.dtype)
