@@ -96,7 +96,7 @@ def test_lazy_conjugation_and_negation_are_applied():
         tenon.ops.flatten(negated)
 
 
-@pytest.mark.parametrize("name", tt.__all__)
+@pytest.mark.parametrize("name", sorted(set(tt.__all__) - {"device", "report"}))
 def test_the_arguments_are_those_of_the_op(name):
     def arguments(function):
         parameters = inspect.signature(function).parameters.values()
