@@ -135,6 +135,7 @@ static void take_terms(strided *terms, const tenon_view *x, uint32_t axes) {
       widest = axes >> axis & 1 && is_wider ? axis : widest;
     }
     strided_add_axis(terms, x->shape[widest], x->strides[widest]);
+    ASSUME(widest >= 0 && widest < TENON_MAX_RANK);
     axes &= ~(1U << widest);
   }
 }

@@ -24,8 +24,9 @@ KERNEL(full) {
   static void name(void *const *out, const void *const *in, const void *settings, int64_t count) { \
     (void)settings;                                                                                \
     const uint8_t *conditions = in[0];                                                             \
-    const T *xs = in[1], *ys = in[2];                                                              \
-    T *results = out[0];                                                                           \
+    typedef T word;                                                                                \
+    const word *xs = in[1], *ys = in[2];                                                           \
+    word *results = out[0];                                                                        \
     EACH_IN_GROUPS((parts)*whole_groups(count)) {                                                  \
       const T x = xs[AT], y = ys[AT];                                                              \
       results[AT] = conditions[AT / (parts)] ? x : y;                                              \
