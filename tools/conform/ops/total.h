@@ -5,6 +5,8 @@
 #include <math.h>
 
 #include "../cases/sums.h"
+#include <float.h>
+
 #include "../cases/wide.h"
 
 typedef struct kit_total {
@@ -14,10 +16,11 @@ typedef struct kit_total {
 } kit_total;
 
 static inline void kit_total_add(kit_total *total, kit_wide term) {
+  const kit_wide rounder = 1.5L / LDBL_EPSILON; /* adding it leaves no bits for a fraction */
   total->sum += term;
   total->magnitude += isfinite(term) ? fabsl(term) : 0;
   total->count++;
-  total->has_fraction = total->has_fraction || term + 0x1.8p63L - 0x1.8p63L != term;
+  total->has_fraction = total->has_fraction || term + rounder - rounder != term;
 }
 
 /* Within `count` + `roundings` unit roundoffs of the magnitude. With no further roundings, the
