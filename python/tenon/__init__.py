@@ -80,6 +80,6 @@ else:
     # Type checkers would take this to mean that any attribute exists.
     def __getattr__(name: str) -> object:
         """Imports an adapter on demand, since only it needs its framework."""
-        if name not in ("onnxruntime", "torch"):
+        if name not in ("onnxruntime", "paddle", "torch"):
             raise AttributeError(f"module 'tenon' has no attribute {name!r}")
         return _import_late(f"tenon.{name}")
