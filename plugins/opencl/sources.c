@@ -56,7 +56,7 @@ EMBED(window);
 #define COMMON params_text, common_text
 #define SCANS COMMON, scan_task_text, scan_order_text
 #define SCAN_GRADS COMMON, sums_text, scan_task_text, scan_runs_text
-#define DEFINE(name) "#define " #name "\n"
+#define DEFINE(name) ("#define " #name "\n")
 #define BITS COMMON, walk_text, bits_text
 #define VALUES BITS, values_text
 #define FORMULAS formulas_text, apply_text, map_text

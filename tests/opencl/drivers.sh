@@ -28,7 +28,7 @@ for driver; do
   echo "drivers: $driver"
   export OCL_ICD_VENDORS="$prefix/etc/OpenCL/vendors"
   "$build/tests/opencl-guest"
-  "$build/bin/tenon" conform opencl --quick --check all --dtype "$dtypes" \
+  "$build/bin/tenon" conform opencl --quick --check all --dtype "$dtypes" --timeout 120 \
     --save "$build/conform-failures"
   passed=$((passed + 1))
 done

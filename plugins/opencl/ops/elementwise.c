@@ -10,8 +10,8 @@
 /* The output, and then x, y and z. One with no view is a number. */
 typedef struct operand {
   const tenon_view *view;
-  tenon_dtype dtype;
   tenon_scalar number;
+  tenon_dtype dtype;
   /* Of a complex element taken as two real ones: 0 for any other, 1 or 2 for the part. */
   int part;
 } operand;
