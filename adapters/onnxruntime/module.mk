@@ -18,10 +18,5 @@ $(ORT_OBJECTS): $(ORT_HEADER)
 .PHONY: onnxruntime
 onnxruntime: all $(ORT_PROVIDER) ## build the ONNX Runtime provider; `make install` then includes it
 
-# The linter passes over the provider where the headers cannot be had.
-.PHONY: onnxruntime-headers
-lint: onnxruntime-headers
-onnxruntime-headers:
-	@[ -e $(ORT_HEADER) ] || mk/scripts/onnxruntime-headers.sh $(ORT_INCLUDE) || true
-
+lint: $(ORT_HEADER)
 install: $(wildcard $(ORT_PROVIDER))

@@ -3,6 +3,12 @@
 
 static void unary(call *c) { GIVE(ROW_OP(IN(0))); }
 
+/* ONNX keeps a NaN, whose sign in Tenon is 0. */
+static void float_sign(call *c) {
+  tensor x = IN(0);
+  GIVE(OP(where, OP(equal, x, x), ROW_OP(x), x));
+}
+
 /* At most one operand may be a number. */
 static tensor combine(call *c) {
   const tenon_value y = operand(c, 1, peek(c, 0));
@@ -156,7 +162,8 @@ const translation elementwise_rows[] = {
     {"Relu", 6, unary, "relu"},
     {"Round", 11, unary, "round", SHAPES},
     {"Sigmoid", 6, unary, "sigmoid"},
-    {"Sign", 9, unary, "sign"},
+    {"Sign", 9, unary, "sign", INTEGERS},
+    {"Sign", 9, float_sign, "sign equal where", FLOATS},
     {"Sin", 7, unary, "sin"},
     {"Softplus", 1, unary, "softplus"},
     {"Sqrt", 6, unary, "sqrt", SHAPES},
@@ -180,7 +187,7 @@ const translation elementwise_rows[] = {
     {"Mod", 10, integer_fmod, "divide multiply subtract", SHAPES | INTEGERS, "fmod=1"},
     {"Mul", 7, binary, "multiply", SHAPES},
     {"Or", 7, binary, "logical_or", SHAPES},
-    {"Pow", 7, power, "pow cast:1", SHAPES, .objection = inexact_power},
+    {"Pow", 7, power, "pow cast:1", SHAPES | WIDENS, .objection = inexact_power},
     {"Sub", 7, binary, "subtract", SHAPES},
     {"Xor", 7, binary, "logical_xor", SHAPES},
 

@@ -21,23 +21,30 @@ static tensor fitted(call *c, const char *name, tensor x, tenon_ints shape) {
 }
 
 static void gemm(call *c) {
-  expect_rank("A", IN(0), 2, 2);
-  expect_rank("B", IN(1), 2, 2);
-  tensor a = INT("transA", 0) ? swapped(c, IN(0), 0, 1) : IN(0);
+  tensor a = IN(0);
+  tensor b = IN(1);
+  expect_rank("A", a, 2, 2);
+  expect_rank("B", b, 2, 2);
+  a = INT("transA", 0) ? swapped(c, a, 0, 1) : a;
   const bool transposed = INT("transB", 0);
   const double alpha = REAL("alpha", 1);
   const double beta = REAL("beta", 1);
-  const int64_t columns = extent(IN(1), !transposed);
+  const int64_t columns = extent(b, !transposed);
   tensor bias = beta == 0 ? NULL : input(c, 2);
   bias = bias && beta != 1 ? OP(multiply, bias, beta) : bias;
   if (alpha == 1 && bias &&
       (same_ints(shape_of(bias), INTS(columns)) || same_ints(shape_of(bias), INTS(1, columns)))) {
-    GIVE(OP(linear, a, IN(1), reshaped(c, bias, INTS(columns)), transposed));
+    GIVE(OP(linear, a, b, reshaped(c, bias, INTS(columns)), transposed));
     return;
   }
-  tensor y = OP(matmul, a, IN(1), 0, transposed);
+  tensor y = OP(matmul, a, b, 0, transposed);
   y = alpha == 1 ? y : OP(multiply, y, alpha);
   GIVE(bias ? OP(add, y, fitted(c, "C", bias, shape_of(y))) : y);
+}
+
+/* The product may overflow 16 bits where its multiple does not. */
+static const char *is_scaled(const node *n) {
+  return attribute_real(n, "alpha", 1) != 1 ? "alpha is not 1" : NULL;
 }
 
 /* Before opset 13 it spans all the axes from the given one on. */
@@ -56,8 +63,9 @@ tensor softmax_of(call *c, tensor x) {
 
 static void softmax(call *c) { GIVE(softmax_of(c, IN(0))); }
 
-/* Near 0, ONNX bounds the relative error and Tenon only the absolute one. So a class that takes
- * most of the probability gets its logarithm from what the others take. */
+/* Near 0, ONNX's tests bound the relative error. Tenon bounds only the absolute one, so that a
+ * vendor's usual kernel conforms. So a class that takes most of the probability gets its logarithm
+ * from what the others take. */
 static void log_softmax(call *c) {
   int64_t axis;
   tensor x = IN(0);
@@ -146,7 +154,8 @@ static void group_norm(call *c) {
 const translation network_rows[] = {
     {"BatchNormalization", 7, batch_norm, "batch_norm cast:1 cast:3", 0,
      "training_mode=0 spatial=1", trains},
-    {"Gemm", 7, gemm, "linear matmul multiply add"},
+    {"Gemm", 7, gemm, "linear matmul multiply add", .objection = is_scaled},
+    {"Gemm", 7, gemm, "matmul multiply add", WIDENS},
     {"GroupNormalization", 21, group_norm, "layer_norm multiply add", WIDENS, "stash_type=1"},
     {"InstanceNormalization", 6, group_norm, "layer_norm multiply add", WIDENS},
     {"LayerNormalization", 1, layer_norm, "layer_norm multiply add rsqrt", 0, "stash_type=1"},

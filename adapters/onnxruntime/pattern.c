@@ -38,7 +38,9 @@ static bool solve_number(const search *s, const goal *g) {
   tenon_value wanted;
   must(tenon_value_parse(TENON_KIND_SCALAR, text, &wanted));
   tenon_scalar number;
-  must(tenon_scalar_cast(wanted.as.scalar, g->subject->dtype, &number));
+  if (tenon_scalar_cast(wanted.as.scalar, g->subject->dtype, &number) != TENON_OK) {
+    return false;
+  }
   must(tenon_scalar_cast(number, TENON_FLOAT64, &number));
   /* Models spell a long constant with more digits or fewer. */
   const double slack = strlen(text) > 4 ? 1e-5 * number.as.float64 : 0;

@@ -14,7 +14,7 @@ enum {
   SHAPES = 1 << 0,
   /* It reads only its input's shape. */
   MEASURES = 1 << 1,
-  /* It takes several steps, so 16-bit floats go through float32. */
+  /* It takes several steps or mixes dtypes, so 16-bit floats go through float32. */
   WIDENS = 1 << 2,
   /* It is only for nodes whose first input is of that kind. */
   FLOATS = 1 << 3,

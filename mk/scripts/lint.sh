@@ -34,12 +34,7 @@ on_files() {
 tidy() {
   ${MAKE:-make} SAMPLE= --dry-run --always-make V=1 BUILD="$build" all check check-deep check-peers \
     2>/dev/null > "$build/commands.txt"
-  sources='*.c *.cpp'
-  if [ ! -e "$build/onnxruntime/include/onnxruntime_c_api.h" ]; then
-    echo "lint: clang-tidy skips the ONNX Runtime provider, whose headers are missing"
-    sources="$sources :!adapters/onnxruntime :!examples/host/run_onnx.c"
-  fi
-  on_files "$sources" "$venv/bin/python" mk/scripts/tidy.py "$build/commands.txt"
+  on_files '*.c *.cpp' "$venv/bin/python" mk/scripts/tidy.py "$build/commands.txt"
 }
 
 run rooms mk/scripts/rooms.sh "$build/obj/core" "$@"

@@ -8,7 +8,7 @@ link=$1
 package='onnxruntime-cpp=1.24.2=*cpu'
 
 link_below() {
-  header=$(find -H "$@" -name onnxruntime_c_api.h -exec \
+  header=$(find -L "$@" -name onnxruntime_c_api.h -exec \
     grep -lE '^#define ORT_API_VERSION (2[4-9]|[3-9][0-9])' {} + 2>/dev/null | sort | head -1)
   [ -n "$header" ] && ln -sfn "$(realpath "$(dirname "$header")")" "$link"
 }

@@ -12,6 +12,7 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import _adapters, _core
@@ -29,24 +30,34 @@ __all__ = ["session"]
 _PROVIDER = "TenonExecutionProvider"
 _DEVICE_KEY = f"ep.{_PROVIDER.lower()}.device"
 _OLDEST = 24
+_SYSTEM_FOLDERS = ("/usr/local/include", "/usr/include")
 _lock = threading.Lock()
+
+
+def _headers_below(top: str) -> Iterator[Path]:
+    """It follows links, as package managers make them, but enters no folder twice."""
+    seen = set()
+    for folder, below, _ in os.walk(top, followlinks=True):
+        real = Path(folder).resolve()
+        below[:] = [] if real in seen else sorted(below)
+        seen.add(real)
+        if (real / "onnxruntime_c_api.h").is_file():
+            yield real / "onnxruntime_c_api.h"
 
 
 def _find_headers() -> Path:
     chosen = os.environ.get("TENON_ONNXRUNTIME_INCLUDE")
-    folders = (
-        [chosen] if chosen else [f"{sys.prefix}/include", "/usr/local/include", "/usr/include"]
-    )
+    folders = [chosen] if chosen else [f"{sys.prefix}/include", *_SYSTEM_FOLDERS]
     for folder in folders:
-        for header in sorted(Path(folder).rglob("onnxruntime_c_api.h")):
+        for header in _headers_below(folder):
             version = re.search(rb"#define ORT_API_VERSION (\d+)", header.read_bytes())
             if version and int(version[1]) >= _OLDEST:
-                return header.parent.resolve()
+                return header.parent
     raise UnavailableError(
         f"the provider is built on first use, but there is no onnxruntime_c_api.h of ONNX Runtime "
         f"1.{_OLDEST} or later in or below {' or '.join(folders)}, and ONNX Runtime's wheel has "
         "none. Install conda-forge's onnxruntime-cpp (micromamba create -p FOLDER -c conda-forge "
-        "--no-deps 'onnxruntime-cpp=*=*cpu') or unpack a release of ONNX Runtime, and set "
+        "--no-deps 'onnxruntime-cpp=1.24.2=*cpu') or unpack a release of ONNX Runtime, and set "
         "TENON_ONNXRUNTIME_INCLUDE to that folder"
     )
 

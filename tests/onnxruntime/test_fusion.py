@@ -111,6 +111,8 @@ SCALED = """n = Shape(q) e = Slice(n, last, end) f = Cast<to=1>(e) r = Sqrt(f) i
 GUARDED = """s = MatMul(q, k) c = Cast<to=1>(s) t = Add(c, mask) p = Softmax(t) i = Identity(p)
     top = ReduceMax(mask, last) low = CastLike(nothing, mask) bad = Equal(top, low)
     z = CastLike(zero, i) g = Where(bad, z, i) y = MatMul(g, v)"""
+COUNTED = """s = MatMul(q, k) p = Softmax(s) top = ReduceMax(mask, last) bad = Equal(top, first)
+    g = Where(bad, zero, p) y = MatMul(g, v)"""
 
 
 @pytest.mark.parametrize(
@@ -123,6 +125,7 @@ GUARDED = """s = MatMul(q, k) c = Cast<to=1>(s) t = Add(c, mask) p = Softmax(t) 
         (SCALED, {}, True),
         (GUARDED, {"mask": np.where(HEADS["sees"], 0, -np.inf).astype(np.float32)}, True),
         (GUARDED.replace("mask, last", "mask, first"), {}, False),
+        (COUNTED, {"mask": ints(1, 0)}, False),
         (SCALED, {"mask": np.where(HEADS["sees"], 0, -np.inf).astype(np.float32)}, True),
         (SCALED, {"k": floats(2, 1, 4, 6)}, False),
         (PLAIN + "t = Where(sees, d, one)" + WEIGH, {}, False),

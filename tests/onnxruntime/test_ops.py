@@ -72,6 +72,7 @@ CASES = [
     case("y = Gemm<transA=1, beta=2.0>(a, b, c)", {"a": floats(3, 2)}, b=floats(3, 4), c=floats(4)),
     case("y = ReduceMax(x, a)", {"x": np.zeros((2, 0), np.int32)}, a=ints(1)),
     case("y = CumSum<exclusive=1, reverse=1>(x, a)", X, a=np.int64(1)),
+    case("y = Sign(x)", {"x": np.float32([np.nan, -3, 0, np.inf])}),
     case("y = Identity(x) z = Identity(y)", X, outputs="y z"),
     case("y = Neg(c) unused = Relu(x)", X, c=floats(100)),
 ]
@@ -80,6 +81,20 @@ CASES = [
 @pytest.mark.parametrize(("source", "feed"), CASES)
 def test_it_gives_what_the_cpu_provider_does(source, feed):
     assert_match(session(source).run(None, feed), on_cpu(source).run(None, feed))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "x", "other", "expected"),
+    [
+        ("y = Pow(x, c)", [900, 20000], np.float32(1.1), [1777, 53856]),
+        ("y = Pow(x, c)", [-1, -1], ints(2049, 2050), [-1, 1]),
+        ("y = Gemm<alpha=0.01>(x, c)", [[300, 300]], np.float16([[300], [300]]), [[1800]]),
+    ],
+)
+def test_a_16_bit_result_is_rounded_once(nodes, x, other, expected):
+    feed = {"x": np.float16(x)}
+    outputs = session(model(nodes, feed, c=other), "cpu").run(None, feed)
+    assert_match(outputs, [np.float16(expected)], rtol=0)
 
 
 def test_any_view_can_be_reshaped():

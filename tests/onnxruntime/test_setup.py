@@ -3,38 +3,56 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pytest
+import tenon
 from harness import BUILD, floats, model, python
 
+ROOT = Path(__file__).parents[2]
 X = {"x": floats(1, 1)}
 
 
-def test_without_headers_it_says_what_to_install(tmp_path):
+@pytest.mark.parametrize("is_chosen", [False, True])
+def test_without_headers_it_says_what_to_install(is_chosen, tmp_path):
+    """The chosen folder has a header that is too old, and the others have none."""
     (tmp_path / "onnxruntime_c_api.h").write_text("#define ORT_API_VERSION 22\n")
-    script = """
+    script = f"""
 import sys, tenon
 assert "onnxruntime" not in sys.modules
+tenon.onnxruntime._SYSTEM_FOLDERS = ()
+sys.prefix = {str(tmp_path)!r}
 try:
     tenon.onnxruntime.session(b"")
 except tenon.UnavailableError as error:
     print(error)
 """
-    said = python(script, TENON_ONNXRUNTIME_INCLUDE=str(tmp_path)).stdout
+    said = python(script, TENON_ONNXRUNTIME_INCLUDE=str(tmp_path) if is_chosen else "").stdout
     assert all(word in said for word in (str(tmp_path), "onnxruntime-cpp", "1.24"))
 
 
-def test_the_headers_are_found_below_the_prefix(tmp_path):
-    (tmp_path / "include/deep").mkdir(parents=True)
-    (tmp_path / "include/deep/onnxruntime_c_api.h").write_text("#define ORT_API_VERSION 30\n")
-    script = f"""
-import sys, tenon.onnxruntime
-sys.prefix = {str(tmp_path)!r}
-print(tenon.onnxruntime._find_headers())
-"""
-    assert python(script, TENON_ONNXRUNTIME_INCLUDE="").stdout == f"{tmp_path}/include/deep\n"
+def test_the_headers_are_found_below_the_prefix_and_through_links(tmp_path, monkeypatch):
+    deep = tmp_path / "store/deep"
+    deep.mkdir(parents=True)
+    (deep / "onnxruntime_c_api.h").write_text("#define ORT_API_VERSION 30\n")
+    include = tmp_path / "include"
+    include.mkdir()
+    for name, target in [
+        ("a", "."),
+        ("b", "."),
+        ("onnxruntime_c_api.h", "gone"),
+        ("z", "../store"),
+    ]:
+        (include / name).symlink_to(target)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.delenv("TENON_ONNXRUNTIME_INCLUDE", raising=False)
+    assert tenon.onnxruntime._find_headers() == deep
+    monkeypatch.setenv("TENON_ONNXRUNTIME_INCLUDE", str(include))
+    subprocess.run([ROOT / "mk/scripts/onnxruntime-headers.sh", tmp_path / "link"], check=True)
+    assert (tmp_path / "link").resolve() == deep
 
 
 def test_the_example_in_c_runs_a_model(tmp_path):
@@ -66,9 +84,8 @@ def test_the_example_in_c_runs_a_model(tmp_path):
 
 
 def test_the_docs_list_the_ops_of_the_table():
-    root = Path(__file__).parents[2]
-    sources = "".join(path.read_text() for path in root.glob("adapters/onnxruntime/ops_*.c"))
-    page = (root / "docs/onnxruntime.md").read_text()
+    sources = "".join(path.read_text() for path in ROOT.glob("adapters/onnxruntime/ops_*.c"))
+    page = (ROOT / "docs/onnxruntime.md").read_text()
     cells = "".join(re.findall(r"^\| \w+ \|(.*?)\|", page, re.M))
     assert set(re.findall(r"`(\w+)`", cells)) == set(re.findall(r'\{"(\w+)",\s+\d+,', sources))
 
