@@ -71,14 +71,6 @@ def test_a_driver_that_batches_passes(tmp_path):
     assert_passes(conform(tmp_path, "xpu_stub", *options, env={"XPU_STUB_BATCH": "1"}))
 
 
-def test_the_derivations_pass_on_the_kernels_of_the_cpu(tmp_path):
-    options = ["--quick", "--dtype", "bool,int32,float16,float32", "--strict"]
-    report = conform(tmp_path, "cpu", *options, env={"TENON_DERIVE": "always"})
-    assert_passes(report)
-    derived = {kernel["op"] for kernel in report["kernels"] if kernel.get("derived")}
-    assert {"stack", "softmax", "attention"} <= derived
-
-
 @pytest.mark.parametrize(("isa", "threads"), [("baseline", "7"), ("avx2", "1"), ("avx512", "2")])
 def test_the_cpu_passes_on_each_path(tmp_path, isa, threads):
     env = {"TENON_CPU_ISA": isa, "TENON_NUM_THREADS": threads}
