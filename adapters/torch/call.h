@@ -199,15 +199,13 @@ tenon_status measured(const Op &op, tenon_dtype key, const tenon_options &option
   fail(status, message, op.reads_indices() ? Invalid::index : Invalid::argument);
 }
 
-/* Outputs past those supplied are new and contiguous. `device` is for an op with no tensors. */
-Tensors call(const Op &op, Values arguments, c10::ArrayRef<Tensor> supplied = {},
-             std::optional<c10::Device> device = {}) {
+/* Outputs past those supplied are new and contiguous. */
+Tensors call(const Op &op, Values arguments, c10::ArrayRef<Tensor> supplied = {}) {
   const size_t count = op.schema->output_count;
   TORCH_CHECK(arguments.size() <= static_cast<size_t>(op.schema->argument_count) &&
                   supplied.size() <= count,
               op.schema->name, " has fewer arguments or outputs than were given");
   Binding binding;
-  binding.device = device;
   tenon_value inputs[TENON_MAX_ARGUMENTS];
   tenon_value outputs[TENON_MAX_OUTPUTS] = {};
   for (size_t i = 0; i < arguments.size(); i++) {

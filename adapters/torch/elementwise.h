@@ -11,6 +11,7 @@ namespace {
 /* The dtype in which the operands meet, and that of the result. */
 enum class Types {
   common,
+  bounded,  /* as common, but an integer must fit, and does not wrap */
   floating, /* as common, but integers become the default float */
   compared, /* common, and gives bool */
   logical,  /* bool */
@@ -29,12 +30,12 @@ constexpr Formula FORMULAS[] = {{"add"},
                                 {"div", Types::floating, "divide"},
                                 {"floor_divide"},
                                 {"remainder"},
-                                {"pow"},
+                                {"pow", Types::bounded},
                                 {"maximum"},
                                 {"minimum"},
-                                {"clamp", Types::common, "clip"},
-                                {"clamp_min", Types::common, "maximum"},
-                                {"clamp_max", Types::common, "minimum"},
+                                {"clamp", Types::bounded, "clip"},
+                                {"clamp_min", Types::bounded, "maximum"},
+                                {"clamp_max", Types::bounded, "minimum"},
                                 {"lerp"},
                                 {"where", Types::selected},
                                 {"bitwise_and"},
@@ -145,6 +146,16 @@ struct Elementwise {
                : type;
   }
 
+  void check_operand(const IValue &operand, at::ScalarType common) const {
+    TORCH_CHECK(op.op != OP(subtract).op || !operand.isTensor() ||
+                    operand.toTensor().scalar_type() != at::kBool,
+                "Subtraction, the `-` operator, with a bool tensor is not supported. To invert a "
+                "mask, use `~`.");
+    if (types == Types::bounded && operand.isInt() && at::isIntegralType(common, false)) {
+      at::scalar_tensor(operand.toScalar(), common); /* throws if it overflows */
+    }
+  }
+
   /* Small powers are products, as in PyTorch: faster, and exact where pow need not be. */
   Tensor compute(const Operands &operands, c10::ArrayRef<Tensor> target) const {
     if (op.op == OP(pow).op && operands[0].isTensor() && operands[1].isScalar() &&
@@ -192,6 +203,7 @@ struct Elementwise {
 
     bool has_tensor = false;
     for (size_t i = first; i < arity; i++) {
+      check_operand(operands[i], common);
       if (is_number(operands[i])) {
         operands[i] = wrapped(number_of(operands[i]), working);
       } else if (!operands[i].isNone()) {

@@ -36,6 +36,13 @@ Tensors softmax(const Op &op, Values a) {
   return call(op, {a[2].toBool() ? x.to(at::kFloat) : x, axis});
 }
 
+Tensors gelu(Values a) {
+  const std::string &form = a[1].toStringRef();
+  TORCH_CHECK(form == "none" || form == "tanh", "gelu: approximate is '", form,
+              "', but must be 'none' or 'tanh'");
+  return call(OP(gelu), {a[0], form == "tanh"});
+}
+
 Tensors layer_norm(Values a) {
   const Tensor &x = a[0].toTensor();
   const at::DimVector shape = a[1].toDimVector();
@@ -103,8 +110,11 @@ Tensors index_select(Values a) {
 int64_t choose_attention(const Tensor &query, const Tensor &key, const Tensor &value,
                          const std::optional<Tensor> &mask, double dropout, bool,
                          std::optional<double>, bool is_grouped) {
+  const bool takes_mask =
+      !mask || (!mask->requires_grad() &&
+                (mask->scalar_type() == at::kBool || mask->scalar_type() == query.scalar_type()));
   const bool fits = dropout == 0 && !query.is_nested() && query.dim() == 4 && key.dim() == 4 &&
-                    value.dim() == 4 && !(mask && mask->requires_grad()) && query.sym_numel() > 0 &&
+                    value.dim() == 4 && takes_mask && query.sym_numel() > 0 &&
                     value.sym_numel() > 0 && query.sym_size(0) == key.sym_size(0) &&
                     key.sym_sizes().slice(0, 3) == value.sym_sizes().slice(0, 3) &&
                     (is_grouped || query.sym_size(1) == key.sym_size(1));
@@ -121,10 +131,7 @@ attention(const Tensor &query, const Tensor &key, const Tensor &value,
   shape.back() = value.size(-1);
   const Tensor out =
       at::empty_strided(shape, at::infer_dense_strides(shape, query.strides()), query.options());
-  const bool has_mask = mask && mask->defined();
-  call(OP(attention),
-       {query, key, value, has_mask ? mask->to(query.scalar_type()) : Tensor(), is_causal, scale},
-       out);
+  call(OP(attention), {query, key, value, mask, is_causal, scale}, out);
   /* The gradient needs none of the rest. */
   const auto none = [&] { return at::empty({0}, query.options()); };
   return {out, none(), {}, {}, query.size(2), key.size(2), none(), none(), {}};
@@ -138,10 +145,7 @@ void register_layers(torch::Library &aten) {
       {"_softmax", [](Values a) { return softmax(OP(softmax), a); }},
       {"_log_softmax", [](Values a) { return softmax(OP(log_softmax), a); }},
       {"native_layer_norm", layer_norm},
-      {"gelu",
-       [](Values a) {
-         return call(OP(gelu), {a[0], a[1].toStringRef() == "tanh"});
-       }},
+      {"gelu", gelu},
       {"cat", cat},
       {"sum.dim_IntList", [](Values a) { return reduce(OP(sum), a); }},
       {"mean.dim", [](Values a) { return reduce(OP(mean), a); }},

@@ -225,6 +225,7 @@ void register_memory(torch::Library &aten) {
                            "is_set_to", "set_.source_Storage", "set_.source_Tensor"}) {
     aten.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
   }
+  aten.impl("record_stream", [](Tensor &, c10::Stream) {});
   /* Otherwise Module.to replaces each parameter with a new one, which unties tied weights. */
   aten.impl("_has_compatible_shallow_copy_type", [](const Tensor &self, const Tensor &from) {
     const auto is_plain = [](const Tensor &tensor) {

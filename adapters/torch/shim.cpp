@@ -3,6 +3,7 @@
  *
  * It is one translation unit, since nearly all of its build time goes to PyTorch's headers. */
 #include "autocast.h"
+#include "autograd.h"
 #include "copy.h"
 #include "elementwise.h"
 #include "guard.h"
@@ -17,10 +18,10 @@ template <typename Object> Object *at_address(int64_t address) {
 
 /* No outputs mean that the op is not for this dtype or rank. */
 void call_by_name(const c10::OperatorHandle &, torch::jit::Stack *stack) {
-  const std::vector<IValue> given = torch::jit::pop(*stack, 4);
+  const std::vector<IValue> given = torch::jit::pop(*stack, 3);
   try {
-    const Tensors results = call(Op(given[0].toStringRef()), given[1].toListRef(),
-                                 given[2].toTensorVector(), given[3].toOptional<c10::Device>());
+    const Tensors results =
+        call(Op(given[0].toStringRef()), given[1].toListRef(), given[2].toTensorVector());
     stack->emplace_back(at::TensorList(results));
   } catch (const Declined &) {
     stack->emplace_back(at::TensorList());
@@ -45,6 +46,7 @@ void start(int64_t address) {
   register_elementwise(*kernels);
   register_layers(*kernels);
   register_autocast();
+  Autograd::add_missing_threads();
 }
 
 } // namespace
@@ -53,7 +55,7 @@ TORCH_LIBRARY(tenon, library) {
   library.def("start", start);
   library.def("open", open_device);
   library.def("generators", [] { return default_generators(); });
-  library.def("call(str op, Any[] arguments, Tensor[] outputs, Device? device) -> Tensor[]",
+  library.def("call(str op, Any[] arguments, Tensor[] outputs) -> Tensor[]",
               torch::CppFunction::makeFromBoxedFunction<call_by_name>());
   library.def("report_fallback", report_fallback);
   library.def("measure", [](bool on) { return costs.measure(on); });

@@ -20,12 +20,15 @@ def same(function, device, *inputs, **tolerances):
     return ours, theirs
 
 
-def test_importing_changes_nothing_and_the_first_call_registers_the_type():
+def test_importing_changes_nothing_and_the_first_call_registers_even_after_a_backward_pass():
     script = """
 import torch, tenon.torch
 assert not hasattr(torch, "tenon") and not torch.accelerator.is_available()
+torch.ones((), requires_grad=True).backward()
 assert tenon.torch.device() == torch.device("tenon:0") == tenon.torch.device("CPU:0")
-print(torch.ones(2, device="tenon") / 4)
+x = torch.ones(2, device="tenon", requires_grad=True)
+(x / 4).sum().backward()
+print(x.grad)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "tensor([0.2500, 0.2500], device='tenon:0')\n")
@@ -56,6 +59,7 @@ def test_views_alias(device):
         x.t()[x.t() > 10] = 5
         x[0].expand(2, 4).fill_(3)
         torch.add(x[1], 1, out=x[2])
+        torch.linspace(0, 1, 3, out=x[:, 1])
         return x
 
     same(write_through_views, device, torch.arange(12.0).view(3, 4))
@@ -81,6 +85,45 @@ def test_types_are_promoted_as_on_the_cpu():
     same(lambda x: x.to(torch.uint8), device, torch.tensor([-1.0, 2.9]))
     with pytest.raises(RuntimeError, match="can't be cast"):
         torch.ones(1, dtype=torch.int64, device=device).mul_(0.5)
+
+
+def test_narrow_floats_are_not_rounded_on_the_way():
+    device = tenon.torch.device("cpu")
+    x = torch.tensor([[300.0, 1.01], [700.5, 2.03]])
+    same(lambda x: x.clone().addcmul_(x, x, value=1e-3), device, x.half())
+    same(lambda x: x.clone().addcdiv_(x.bfloat16(), x.T.bfloat16()), device, x)
+    same(lambda x: torch.sum(x.half() * 80, 0, out=x.new_empty(0)), device, x)
+    same(lambda x: x.half().std(), device, x)
+    same(lambda x: x.cumprod(0), device, torch.full((300,), 1.01).bfloat16())
+    mask = torch.full((2, 2), torch.finfo(torch.float32).min)
+    attend = nn.functional.scaled_dot_product_attention
+    same(lambda x, mask: attend(x, x, x, mask), device, x.half()[None, None], mask)
+    with torch.autocast("tenon", torch.bfloat16):
+        same(lambda x: (torch.mm(x, x, out=x.new_empty(0)), x.clone().addmm_(x, x)), device, x)
+
+
+def test_float64_never_passes_through_float32():
+    device = tenon.torch.device("cpu")
+    same(lambda x: torch.searchsorted(x, 0.1), device, torch.tensor([0.1], dtype=torch.double))
+    torch.set_default_dtype(torch.double)
+    try:
+        same(torch.log2, device, torch.tensor([3]), rtol=1e-14, atol=0)
+    finally:
+        torch.set_default_dtype(torch.float)
+
+
+def test_bools_accumulate(acme):
+    flags, index = torch.tensor([True, False, False]), torch.tensor([1, 1, 2])
+    same(lambda x, i: (x.index_add(0, i, x), x.scatter_add(0, i, x)), acme, flags, index)
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_antialiased_resizing_and_its_gradient(mode, acme):
+    def run(x):
+        out = nn.functional.interpolate(x.requires_grad_(), (3, 8), mode=mode, antialias=True)
+        return out, torch.autograd.grad(out.square().sum(), x)
+
+    same(run, acme, torch.randn(1, 2, 7, 5))
 
 
 def test_lazy_conjugates_and_high_ranks_are_copied():
@@ -129,6 +172,7 @@ def test_streams_and_events(device):
         assert torch.tenon.current_stream(device) == side
         start.record(side)
         y = x @ x
+        x.record_stream(side)
         end.record(side)
     assert torch.tenon.current_stream(device) != side
     torch.tenon.current_stream(device).wait_event(end)
@@ -163,6 +207,7 @@ def test_distributions_have_their_means(acme):
         (x.clone().exponential_(2), 0.5),
         (x.clone().random_(3, 6), 4),
         (torch.bernoulli(x / 4), 0.25),
+        (torch.bernoulli(x / 2, out=x.new_empty(0)), 0.5),
         (nn.functional.dropout(x, 0.3), 1),
         (chances.multinomial(20000, True), 1.75),
         (chances.expand(20000, 3).multinomial(1), 1.75),
@@ -195,6 +240,37 @@ def test_autocast_and_the_scaler_train():
         losses.append(loss.item())
     assert loss.dtype == torch.float32 and scaler.get_scale() < 2.0**30
     assert losses[-1] < losses[0] / 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (torch.optim.SGD, {"maximize": True}),
+        (torch.optim.SGD, {"momentum": 0.9, "dampening": 0.2}),
+        (torch.optim.SGD, {"momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
+        (torch.optim.Adam, {"maximize": True, "weight_decay": 0.1}),
+        (torch.optim.AdamW, {}),
+    ],
+)
+@pytest.mark.parametrize("form", ["foreach", "fused"])
+def test_optimisers(kind, options, form, acme):
+    def run(x):
+        optimizer = kind([x], 0.1, **options, **{form: True})
+        for _ in range(3):
+            x.grad = x.sin()
+            optimizer.step()
+        return x
+
+    same(run, acme, torch.randn(5))
+
+
+def test_max_pooling_has_a_second_derivative(acme):
+    def run(x):
+        out = torch.max_pool2d(x.requires_grad_(), 2).square().sum()
+        (grad,) = torch.autograd.grad(out, x, create_graph=True)
+        return grad, torch.autograd.grad(grad.square().sum(), x)
+
+    same(run, acme, torch.randn(1, 2, 4, 4))
 
 
 @pytest.mark.parametrize(
@@ -252,6 +328,7 @@ def test_mistakes_raise_and_the_device_goes_on(device):
         (RuntimeError, "same device", lambda: x @ torch.ones(3, 2)),
         (RuntimeError, "same device", lambda: torch.cat([x, torch.ones(2, 3).to(other)])),
         (RuntimeError, "same device", lambda: torch.atan2(x, torch.ones(3))),
+        (RuntimeError, "same device", lambda: torch.ones(4)[wild]),
         (RuntimeError, "cannot be multiplied", lambda: x @ x),
         (RuntimeError, "broadcast|must match", lambda: x + x.t().contiguous()),
         (RuntimeError, "single memory location", lambda: x[0].expand(2, 3).add_(1)),
@@ -264,6 +341,35 @@ def test_mistakes_raise_and_the_device_goes_on(device):
         with pytest.raises(kind, match=text or None):
             mistake()
         assert (x + x).sum() == 12
+
+
+def test_what_the_cpu_refuses_is_refused_with_the_same_exception():
+    for mistake in [
+        lambda x, i: 1 - (x > 0),
+        lambda x, i: i.byte().clamp(max=256),
+        lambda x, i: i.byte() ** 256,
+        lambda x, i: i.byte().random_(300),
+        lambda x, i: torch.normal(x, -x),
+        lambda x, i: torch.multinomial(i, 1),
+        lambda x, i: torch.multinomial(x, 0),
+        lambda x, i: torch.complex(x, x.double()),
+        lambda x, i: nn.functional.gelu(x, approximate="erf"),
+        lambda x, i: x.masked_fill(x > 0, x[0]),
+        lambda x, i: x.masked_scatter(x, x),
+        lambda x, i: x.index_add(0, i, x[:, :1]),
+        lambda x, i: x.index_copy(0, i, x[:1]),
+        lambda x, i: x.gather(0, i[None] + 5),
+        lambda x, i: x.scatter(0, i[None], x.long()),
+        lambda x, i: nn.functional.cross_entropy(x, i + 5),
+        lambda x, i: x[:0].amax(0),
+        lambda x, i: x[:0].argmax(),
+    ]:
+        inputs = torch.ones(2, 3), torch.tensor([1, 0])
+        with pytest.raises((IndexError, RuntimeError)) as theirs:
+            mistake(*inputs)
+        with pytest.raises(theirs.type) as ours:
+            mistake(*(each.to(tenon.torch.device("cpu")) for each in inputs))
+        assert ours.type is not NotImplementedError
 
 
 def test_a_missing_dtype_says_what_to_load(acme):

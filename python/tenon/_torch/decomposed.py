@@ -37,7 +37,8 @@ NAMES = """
     isin.Scalar_Tensor isin.Tensor_Scalar isin.Tensor_Tensor
 
     channel_shuffle col2im im2col pixel_shuffle pixel_unshuffle roll take tril triu tril_indices
-    triu_indices unfold_backward linspace logspace max_unpool2d max_unpool3d
+    triu_indices unfold_backward linspace linspace.out logspace logspace.out max_unpool2d
+    max_unpool3d
 
     _adaptive_avg_pool2d grid_sampler_2d
     upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d

@@ -33,14 +33,31 @@ class Declined(Exception):  # noqa: N818
     """A kernel does not take this call, and has written nothing. The text says why."""
 
 
-def call(op: str, *arguments: Any, out: Any = (), device: Any = None) -> Any:
+class BadIndexError(IndexError, RuntimeError):
+    """PyTorch raises the first from nll_loss and index_put, and the second from gather."""
+
+
+def call(op: str, *arguments: Any, out: Any = ()) -> Any:
     """Runs a Tenon op. `out` is its first output, or a tuple of the first ones."""
     # PyTorch cannot tell the type of an empty list.
     values = [tuple(each) if isinstance(each, list) else each for each in arguments]
-    results = _call(op, values, out if isinstance(out, tuple) else (out,), device)
+    try:
+        results = _call(op, values, out if isinstance(out, tuple) else (out,))
+    except IndexError as error:
+        raise BadIndexError(*error.args) from None
     if not results:
         raise Declined(f"Tenon's {op} does not take this dtype or rank")
     return results[0] if len(results) == 1 else results
+
+
+def require(holds: Any, rule: str, kind: type[Exception] = RuntimeError) -> None:
+    if not holds:
+        raise kind(rule)
+
+
+def widened(x: Tensor) -> Tensor:
+    """In float32 or wider."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 def axis_of(x: Tensor, dim: int) -> int:
@@ -128,6 +145,9 @@ def _functional(op: OpOverload) -> OpOverload | None:
 def _as_variant(op: OpOverload, functional: OpOverload, arguments: list[Any]) -> Any:
     count = len(_parameters(functional))
     inputs, outs = arguments[:count], arguments[count:]
+    # A sum or a product is taken in the dtype of the tensor that receives it.
+    if outs and _parameters(functional)[-1].name == "dtype" and not inputs[0].is_complex():
+        inputs[-1] = inputs[-1] or outs[0].dtype
     is_ours = _has_kernel(functional)
     results = invoke(functional, functional, inputs) if is_ours else _run(functional, inputs)
     for target, result in zip(outs or inputs, tree_leaves(results)):
@@ -199,14 +219,16 @@ def on_cpu(op: OpOverload, arguments: list[Any], reason: str) -> Any:
 
 
 def _run(op: OpOverload, arguments: list[Any], reason: str = "Tenon has no op for it") -> Any:
-    if op in _kernels:
-        try:
-            return _kernels[op](*arguments)
-        except Declined as declined:
-            reason = str(declined)
-    elif functional := _functional(op):
-        return _as_variant(op, functional, arguments)
-    return on_cpu(op, arguments, reason)
+    # Autocast has had its say on this op, and has none on the parts.
+    with torch._C._DisableAutocast():
+        if op in _kernels:
+            try:
+                return _kernels[op](*arguments)
+            except Declined as declined:
+                reason = str(declined)
+        elif functional := _functional(op):
+            return _as_variant(op, functional, arguments)
+        return on_cpu(op, arguments, reason)
 
 
 def _decline(name: str, suffix: str, arguments: list[Any]) -> list[Tensor]:

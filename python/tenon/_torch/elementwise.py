@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import Declined, aten, call, kernel
+from .dispatch import Declined, aten, call, kernel, require, widened
 
 _INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -36,8 +36,8 @@ def _real(formula: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     def run(x: Tensor) -> Tensor:
         if x.is_complex():
             raise Declined("it is complex")
-        result = formula(x.to(torch.promote_types(x.dtype, torch.float32)))
-        return result.to(x.dtype if x.is_floating_point() else torch.get_default_dtype())
+        x = x if x.is_floating_point() else x.to(torch.get_default_dtype())
+        return formula(widened(x)).to(x.dtype)
 
     return run
 
@@ -63,14 +63,14 @@ for _name, _formula in {
 @kernel("add.Tensor", is_spare=True)
 def add(x: Any, y: Any, alpha: Any) -> Tensor:
     if torch.result_type(x, y) != torch.bool or alpha != 1:
-        raise Declined("Tenon's add does not take this dtype")
+        raise Declined("Tenon's add does not take this dtype or rank")
     return torch.logical_or(*_promoted(x, y))
 
 
 @kernel("mul.Tensor", is_spare=True)
 def mul(x: Any, y: Any) -> Tensor:
     if torch.result_type(x, y) != torch.bool:
-        raise Declined("Tenon's multiply does not take this dtype")
+        raise Declined("Tenon's multiply does not take this dtype or rank")
     return torch.logical_and(*_promoted(x, y))
 
 
@@ -125,6 +125,8 @@ def masked_fill(x: Tensor, mask: Tensor, value: Any) -> Tensor:
     if mask.dtype != torch.bool:
         raise RuntimeError(f"masked_fill_ only supports boolean masks, but got {mask.dtype}")
     value = value if isinstance(value, Tensor) else torch.scalar_tensor(value, dtype=x.dtype)
+    require(not value.dim(), f"masked_fill_ takes a value of rank 0, but got rank {value.dim()}")
+    mask = mask if mask.dim() else mask.to(x.device)
     return call("where", mask.expand(x.shape), value.to(x.dtype), x, out=x)
 
 
@@ -137,12 +139,12 @@ def fill(x: Tensor, value: Tensor) -> Tensor:
 
 @kernel("addcmul_")
 def addcmul_(x: Tensor, y: Tensor, z: Tensor, value: Any) -> Tensor:
-    return x.add_(y * z, alpha=value)
+    return x.add_(y * z if _is_integral(x) else widened(y) * widened(z), alpha=value)
 
 
 @kernel("addcdiv_")
 def addcdiv_(x: Tensor, y: Tensor, z: Tensor, value: Any) -> Tensor:
-    return x.add_(y / z, alpha=value)
+    return x.add_(widened(y) / widened(z), alpha=value)
 
 
 @kernel("leaky_relu")
@@ -166,6 +168,7 @@ for _name in ("sigmoid", "tanh", "silu"):
 
 @kernel("complex.out")
 def complex_(real: Tensor, imaginary: Tensor, out: Tensor) -> Tensor:
+    require(real.dtype == imaginary.dtype, f"real is {real.dtype}, but imag is {imaginary.dtype}")
     pairs = torch.stack(torch.broadcast_tensors(real, imaginary), -1)
     return out.resize_(pairs.shape[:-1]).copy_(torch.view_as_complex(pairs))
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import Declined, axis_of, call, in_place, kernel
+from .dispatch import BadIndexError, Declined, axis_of, call, in_place, kernel, require
 
 
 def _wrapped(index: Tensor, extent: int) -> Tensor:
@@ -33,6 +33,11 @@ def _positions(x: Tensor, indices: list[Tensor | None]) -> tuple[list[int], Tens
                 )
             if not is_mask and index.dtype not in (torch.int32, torch.int64):
                 raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
+            if not index.is_cpu and index.device != x.device:
+                raise RuntimeError(
+                    "indices should be either on cpu or on the same device as the indexed tensor "
+                    f"({x.device}), but are on {index.device}"
+                )
             index = index.to(x.device)
             parts += index.nonzero().unbind(1) if is_mask else [index.long()]
             axes += range(axis, axis + count)
@@ -70,16 +75,20 @@ def index(x: Tensor, indices: list[Tensor | None]) -> Tensor:
     return rows.view((*x.shape[:at], *flat.shape, *x.shape[at + len(axes) :]))
 
 
+def _put(x: Tensor, index: Tensor, values: Tensor, axis: int, how: str) -> None:
+    if how == "add" and x.dtype == values.dtype == torch.bool:
+        x.copy_(call("put_along_axis", x.int(), index, values.int(), axis, how))
+    else:
+        values = values.clone() if torch._C._is_alias_of(values, x) else values
+        call("put_along_axis", x, index, values, axis, how, out=x)
+
+
 def _put_slices(x: Tensor, axis: int, index: Tensor, values: Tensor, how: str) -> Tensor:
     """`values` is x's shape but for the axis, or broadcasts to that."""
-    if values.dtype != x.dtype:
-        raise RuntimeError(f"the values are {values.dtype}, but must be {x.dtype} as self is")
-    if torch._C._is_alias_of(values, x):
-        values = values.clone()
     whole = torch.atleast_1d(x)
     along = index.reshape([-1 if each == axis else 1 for each in range(whole.dim())])
     shape = [along.numel() if each == axis else n for each, n in enumerate(whole.shape)]
-    call("put_along_axis", whole, along, values.expand(shape), axis, how, out=whole)
+    _put(whole, along, values.expand(shape), axis, how)
     return x
 
 
@@ -104,14 +113,25 @@ def index_put(
     return x
 
 
+def _put_source(x: Tensor, dim: int, index: Tensor, source: Tensor, how: str) -> Tensor:
+    axis, shape = axis_of(x, dim), list(torch.atleast_1d(x).shape)
+    shape[axis] = index.numel()
+    if index.dim() > 1 or list(torch.atleast_1d(source).shape) != shape:
+        raise BadIndexError(
+            f"index has shape {list(index.shape)} and source {list(source.shape)}, but they must "
+            f"be a vector and {shape}"
+        )
+    return _put_slices(x, axis, index, source, how)
+
+
 @in_place("index_add_")
 def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any) -> Tensor:
-    return _put_slices(x, axis_of(x, dim), index, source if alpha == 1 else source * alpha, "add")
+    return _put_source(x, dim, index, source if alpha == 1 else source * alpha, "add")
 
 
 @in_place("index_copy_")
 def index_copy(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    return _put_slices(x, axis_of(x, dim), index, source, "assign")
+    return _put_source(x, dim, index, source, "assign")
 
 
 @kernel("index_fill_.int_Scalar", "index_fill_.int_Tensor")
@@ -154,11 +174,8 @@ def scatter(x: Tensor, dim: int, index: Tensor, source: Any, how: str = "assign"
         raise Declined(f"put_along_axis cannot reduce by {how}")
     if not isinstance(source, Tensor):
         source = x.new_full((), source).expand(index.shape)
-    elif torch._C._is_alias_of(source, x):
-        source = source.clone()
     if index.numel():
-        part = _corner(x, index, axis)
-        call("put_along_axis", part, index, _corner(source, index, -1), axis, how, out=part)
+        _put(_corner(x, index, axis), index, _corner(source, index, -1), axis, how)
     return x
 
 
@@ -195,6 +212,7 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
 
 @kernel("masked_scatter_")
 def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    require(mask.dtype == torch.bool, f"masked_scatter_ takes a bool mask, but got {mask.dtype}")
     places = mask.expand(x.shape).flatten().nonzero().flatten()
     if len(places) > source.numel():
         raise RuntimeError("Number of elements of source < number of ones in mask")
@@ -217,7 +235,7 @@ def flip(x: Tensor, dims: list[int]) -> Tensor:
 def searchsorted(
     table: Tensor, x: Any, out_int32: bool, right: bool, side: str | None, sorter: Tensor | None
 ) -> Tensor:
-    x = x if isinstance(x, Tensor) else torch.full((), x, device=table.device)
+    x = x if isinstance(x, Tensor) else table.new_full((), x, dtype=torch.result_type(table, x))
     table = table if sorter is None else table.gather(-1, sorter)
     wanted = x.flatten() if table.dim() == 1 else x
     found = torch.zeros_like(wanted, dtype=torch.int64)

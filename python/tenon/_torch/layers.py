@@ -177,7 +177,6 @@ def attention_backward(
     grad: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Maybe, *rest: Any
 ) -> tuple[Maybe, ...]:
     *_, is_causal, _, _, scale = rest
-    (mask,) = _as(query.dtype, mask)
     # torch.compile counts on this layout.
     grads = tuple(map(torch.empty_like, (query, key, value)))
     call("attention_grad", query, key, value, mask, grad, is_causal, scale, out=grads)
@@ -211,18 +210,34 @@ for _key in ("PrivateUse1", "AutogradPrivateUse1"):
     library.impl("_thnn_fused_gru_cell", gru_cell, _key)
 
 
+def _gradients(grads: list[Tensor], maximize: bool, scale: Maybe, found_inf: Maybe) -> list[Tensor]:
+    """What a fused optimiser descends. None at all if the scaler found an overflow."""
+    if found_inf is not None and found_inf:
+        return []
+    grads = grads if scale is None else [grad.div_(scale) for grad in grads]
+    return [-grad for grad in grads] if maximize else grads
+
+
+@kernel("_fused_sgd_", "_fused_sgd_.tensor_lr")
+def fused_sgd(params: list[Tensor], grads: list[Tensor], buffers: list[Tensor], *rest: Any) -> None:
+    decay, momentum, rate, dampening, nesterov, maximize, is_first, *scaler = rest
+    for at, grad in enumerate(_gradients(grads, maximize, *scaler)):
+        step = grad = grad.add(params[at], alpha=decay) if decay else grad
+        if buffers and is_first:
+            step = buffers[at].copy_(grad)
+        elif buffers:
+            step = buffers[at].mul_(momentum).add_(grad, alpha=1 - dampening)
+        params[at].sub_(grad.add(step, alpha=momentum) if nesterov else step, alpha=float(rate))
+
+
 def fused_adam(is_decoupled: bool, *arguments: Any) -> None:
     params, grads, firsts, seconds, _, steps, rate, beta1, beta2, decay, epsilon = arguments[:11]
-    amsgrad, maximize, grad_scale, found_inf = arguments[11:]
-    if amsgrad:
+    if arguments[11]:
         raise Declined("Tenon's adamw has no amsgrad")
-    if not params or (found_inf is not None and found_inf):
-        return
+    grads = _gradients(grads, *arguments[12:])
     for param, grad, first, second, step in zip(
-        params, grads, firsts, seconds, torch.stack(steps).tolist()
+        params, grads, firsts, seconds, torch.stack(steps).tolist() if steps else []
     ):
-        grad = grad if grad_scale is None else grad.div_(grad_scale)
-        grad = -grad if maximize else grad
         grad = grad.add(param, alpha=decay) if decay and not is_decoupled else grad
         numbers = float(rate), int(step), beta1, beta2, epsilon, decay if is_decoupled else 0
         call("adamw", param, grad, first, second, *numbers, out=(param, first, second))

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import Declined, axis_of, call, kernel
+from .dispatch import Declined, axis_of, call, kernel, require, widened
 
 Dims = int | Sequence[int] | None
 
@@ -23,14 +23,25 @@ def _summable(x: Tensor, dtype: Any) -> Tensor:
     return x.to(dtype or (x.dtype if x.is_floating_point() or x.is_complex() else torch.int64))
 
 
+def _filled_axes(op: str, x: Tensor, dims: Dims) -> list[int]:
+    axes = _axes(x, dims)
+    for axis in axes if x.dim() else []:
+        require(
+            x.size(axis),
+            f"{op}(): Expected reduction dim {axis} to have non-zero size.",
+            IndexError,
+        )
+    return axes
+
+
 def extreme(op: str, x: Tensor, dims: Dims = None, keep: bool = False) -> Tensor:
-    return call(op, x, _axes(x, dims), keep)
+    return call(op, x, _filled_axes(op, x, dims), keep)
 
 
 def place(op: str, x: Tensor, dim: int | None, keep: bool) -> Tensor:
     if dim is None:
-        return call(f"arg{op}", x.flatten()).view([1] * x.dim() * keep)
-    return call(f"arg{op}", x, axis_of(x, dim), keep)
+        return place(op, x.flatten(), 0, False).view([1] * x.dim() * keep)
+    return call(f"arg{op}", x, *_filled_axes(f"arg{op}", x, dim), keep)
 
 
 def extreme_and_place(op: str, x: Tensor, dim: int, keep: bool) -> tuple[Tensor, Tensor]:
@@ -67,26 +78,24 @@ def prod(x: Tensor, dim: int | None, keep: bool, dtype: Any) -> Tensor:
 kernel("prod")(lambda x, dtype: prod(x, None, False, dtype))
 
 
-@kernel("var_mean.correction")
-def var_mean(x: Tensor, dims: Dims, correction: Any, keep: bool) -> tuple[Tensor, Tensor]:
+def spread(
+    is_root: bool, x: Tensor, dims: Dims, correction: Any, keep: bool
+) -> tuple[Tensor, Tensor]:
     if not x.is_floating_point():
         raise Declined("it is not a real float")
-    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    wide = widened(x)
     mean = wide.mean(dims, True)
     squares = (wide - mean).square_().sum(dims, keep)
     count = math.prod(x.size(axis) for axis in _axes(x, dims)) if dims and x.dim() else x.numel()
     squares /= max(count - (1 if correction is None else correction), 0)
-    return squares.to(x.dtype), mean.view(squares.shape).to(x.dtype)
+    return (squares.sqrt_() if is_root else squares).to(x.dtype), mean.view(squares.shape).to(
+        x.dtype
+    )
 
 
-@kernel("std_mean.correction")
-def std_mean(*arguments: Any) -> tuple[Tensor, Tensor]:
-    variance, mean = var_mean(*arguments)
-    return variance.sqrt_(), mean
-
-
-kernel("var.correction")(lambda *arguments: var_mean(*arguments)[0])
-kernel("std.correction")(lambda *arguments: std_mean(*arguments)[0])
+for _name, _is_root in (("var", False), ("std", True)):
+    kernel(f"{_name}_mean.correction")(functools.partial(spread, _is_root))
+    kernel(f"{_name}.correction")(lambda *given, is_root=_is_root: spread(is_root, *given)[0])
 
 
 @kernel("cumsum")
@@ -97,11 +106,12 @@ def cumsum(x: Tensor, dim: int, dtype: Any) -> Tensor:
 @kernel("cumprod")
 def cumprod(x: Tensor, dim: int, dtype: Any) -> Tensor:
     """By doubling, since Tenon's scan only adds."""
-    result = _summable(x, dtype).clone()
+    x = _summable(x, dtype)
+    result = (widened(x) if x.is_floating_point() else x).clone()
     lines = torch.atleast_1d(result).movedim(axis_of(x, dim), 0)
     for bit in range(max(len(lines) - 1, 0).bit_length()):
         lines[2**bit :] = lines[2**bit :] * lines[: -(2**bit)]
-    return result
+    return result.to(x.dtype)
 
 
 def _ordered(op: str, x: Tensor, *arguments: Any) -> tuple[Tensor, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import Declined, aten, call, kernel, on_cpu, overload
+from .dispatch import Declined, aten, by_position, call, kernel, library, on_cpu, overload
 
 Ints = list[int]
 
@@ -131,6 +131,20 @@ def max_pool_backward(grad: Tensor, x: Tensor, *window: Any) -> Tensor:
     return _pool("pool2d_grad", [x, grad], size, strides, pads, "max", is_ceiled, True)
 
 
+def differentiable_max_pool_backward(*arguments: Any) -> Tensor:
+    """For a second derivative, which PyTorch has only of the form with indices."""
+    op = aten.max_pool2d_backward.default
+    grad, x, *window = by_position(op, arguments, {})
+    if torch.is_grad_enabled():
+        indices = aten.max_pool2d_with_indices(x, *window)[1]
+        return aten.max_pool2d_with_indices_backward(grad, x, *window, indices)
+    with torch._C._AutoDispatchBelowAutograd():
+        return op(*arguments)
+
+
+library.impl("max_pool2d_backward", differentiable_max_pool_backward, "AutogradPrivateUse1")
+
+
 def _greatest(x: Tensor, windows: list[Tensor]) -> tuple[Tensor, Tensor]:
     """Gathers each window, given for each of the last axes as [outputs, places in one]."""
     count = len(windows)
@@ -213,6 +227,7 @@ def resample(
     """Applies a linear resampling, or its adjoint, as one matrix for each axis.
 
     A matrix depends on shapes alone: it is what `along(images, sizes, axis)` makes of the identity.
+    That always lies along the last axis, since PyTorch's antialiasing is wrong for a width of 1.
     """
     count = len(inputs)
     if max(inputs + outputs) > _LONGEST or not x.is_floating_point():
@@ -221,28 +236,34 @@ def resample(
         identity = torch.eye(
             before, dtype=torch.promote_types(x.dtype, torch.float32), device="cpu"
         )
-        shapes = [[n if each == axis else 1 for each in range(count)] for n in (before, after)]
-        matrix = along(identity.view(before, 1, *shapes[0]), shapes[1], axis).view(before, after)
+        ones = [1] * (count - 1)
+        images = identity.view(before, 1, *ones, before)
+        matrix = along(images, [*ones, after], axis).view(before, after)
         matrix = (matrix.T if is_adjoint else matrix).to(x.device, x.dtype)
         x = (x.movedim(axis - count, -1) @ matrix).movedim(-1, axis - count)
     return x.contiguous()
 
 
-def upsample_backward(name: str, grad: Tensor, outputs: Ints, shape: Ints, *rest: Any) -> Tensor:
+def upsample(name: str, is_adjoint: bool, x: Tensor, outputs: Ints, *rest: Any) -> Tensor:
+    shape, rest = (rest[0], rest[1:]) if is_adjoint else (x.shape, rest)
     count = len(outputs)
 
     def along(images: Tensor, sizes: Ints, axis: int) -> Tensor:
-        scales = [scale if each == axis else None for each, scale in enumerate(rest[-count:])]
+        scales = [None] * (count - 1) + [rest[axis - count]]
         return overload(name)(images, sizes, *rest[:-count], *scales)
 
-    return resample(grad, shape[2:], outputs, along, True)
+    return resample(x, list(shape[2:]), outputs, along, is_adjoint)
 
 
 for _name in (
     *(f"{kind}{n}d" for kind in ("upsample_nearest", "_upsample_nearest_exact") for n in (1, 2, 3)),
     *(f"upsample_{kind}" for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")),
 ):
-    kernel(f"{_name}_backward")(functools.partial(upsample_backward, _name))
+    kernel(f"{_name}_backward")(functools.partial(upsample, _name, True))
+
+for _name in ("_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"):
+    kernel(_name)(functools.partial(upsample, _name, False))
+    kernel(f"{_name}_backward")(functools.partial(upsample, _name, True))
 
 
 def adaptive_backward(count: int, grad: Tensor, x: Tensor) -> Tensor:
