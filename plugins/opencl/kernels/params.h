@@ -165,11 +165,11 @@ typedef struct {
 } lines_params;
 
 /* An index picks one of `limit` places of the array, which lie `pitch` apart. A scatter goes
- * through `axis` in order. */
+ * through `axis` in order; put.cl says what its sums are. */
 typedef struct {
   walk_plan walk;
   walk_axis axis;
-  int64_t limit, pitch, long_indices, adds, out_dtype, dtype;
+  int64_t limit, pitch, long_indices, adds, dtype, sum_pitch, sum_dtype;
 } index_params;
 
 enum { SORT_RUNS, SORT_MERGE, SORT_WRITE };

@@ -100,7 +100,8 @@ static tenon_status convert(tenon_context *ctx, const operand operands[MAP_OPERA
   return map(ctx, PROGRAM_CAST, UNIT_FLOAT64, FORMULA_COPY, operands);
 }
 
-tenon_status opencl_cast(tenon_context *ctx, const tenon_view *to, const tenon_view *from) {
+KERNEL(cast) {
+  const tenon_view *to = out->as.tensor, *from = in[TENON_CAST_X].as.tensor;
   if (to->dtype == from->dtype) {
     return opencl_copy_strided(ctx, to, from);
   }
@@ -116,15 +117,10 @@ tenon_status opencl_cast(tenon_context *ctx, const tenon_view *to, const tenon_v
   return TENON_OK;
 }
 
-KERNEL(cast) { return opencl_cast(ctx, out->as.tensor, in[TENON_CAST_X].as.tensor); }
-
 static tenon_status supports_cast(tenon_context *ctx, const tenon_arg *in) {
   const tenon_dtype from = in[TENON_CAST_X].as.tensor->dtype, to = in[TENON_CAST_DTYPE].as.dtype;
   if (from == to) {
     return TENON_OK;
-  }
-  if (tenon_dtype_code(to) > tenon_dtype_code(TENON_BOOL)) {
-    return tenon_fail(ctx, TENON_UNSUPPORTED, "it converts to no 8-bit float");
   }
   TRY(opencl_expect_arithmetic(ctx, from));
   return opencl_expect_arithmetic(ctx, to);

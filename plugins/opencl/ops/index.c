@@ -34,28 +34,31 @@ static bool adds(const tenon_arg *in) {
   return in[TENON_PUT_ALONG_AXIS_REDUCE].as.string.choice == TENON_PUT_ADD;
 }
 
-static tenon_status scatter(tenon_context *ctx, const tenon_arg *in, const tenon_view *to) {
+static tenon_status scatter(tenon_context *ctx, const tenon_arg *in, const tenon_view *to,
+                            const tenon_view *sums) {
   const tenon_view *indices = in[TENON_PUT_ALONG_AXIS_INDICES].as.tensor;
   const tenon_view *values = in[TENON_PUT_ALONG_AXIS_VALUES].as.tensor;
   const int64_t axis = in[TENON_PUT_ALONG_AXIS_AXIS].as.integer;
   tenon_dtype (*const taken_as)(tenon_dtype) = adds(in) ? opencl_part_dtype : opencl_bits_dtype;
-  index_params params = {.walk =
-                             opencl_walk_over(to, (const tenon_view *[]){to, values, indices}, 3),
-                         .limit = to->shape[axis],
-                         .long_indices = indices->dtype == TENON_INT64,
-                         .adds = adds(in),
-                         .out_dtype = taken_as(to->dtype),
-                         .dtype = taken_as(values->dtype)};
-  opencl_walk_split(&params.walk, opencl_is_complex(to->dtype) ? 2 : 1, 3);
+  index_params params = {
+      .walk = opencl_walk_over(to, (const tenon_view *[]){to, values, indices, sums}, 4),
+      .limit = to->shape[axis],
+      .long_indices = indices->dtype == TENON_INT64,
+      .adds = adds(in),
+      .dtype = taken_as(to->dtype),
+      .sum_dtype = taken_as(sums->dtype)};
+  opencl_walk_split(&params.walk, opencl_is_complex(to->dtype) ? 2 : 1,
+                    1U << 0 | 1U << 1 | 1U << 3);
   params.axis = opencl_walk_remove(&params.walk, axis);
   params.axis.extent = indices->shape[axis];
   params.pitch = params.axis.strides[0];
-  params.axis.strides[0] = 0;
+  params.sum_pitch = params.axis.strides[3];
+  params.axis.strides[0] = params.axis.strides[3] = 0;
   opencl_walk_merge(&params.walk, 0);
   opencl_walk_cut(&params.walk, opencl_traits_of(ctx)->wide && params.walk.axes[0].strides[0] == 1
                                     ? PUT_SPAN
                                     : 1);
-  const tenon_memory buffers[] = {to->memory, values->memory, indices->memory};
+  const tenon_memory buffers[] = {to->memory, values->memory, indices->memory, sums->memory};
   return opencl_run(ctx,
                     &(opencl_launch){PROGRAM_PUT, opencl_unit_computing(params.dtype),
                                      LAUNCH_ARGUMENTS(buffers, params), .tasks = params.walk.tasks,
@@ -64,19 +67,18 @@ static tenon_status scatter(tenon_context *ctx, const tenon_arg *in, const tenon
 
 KERNEL(put_along_axis) {
   const tenon_view *to = out->as.tensor, *array = in[TENON_PUT_ALONG_AXIS_ARR].as.tensor;
-  const bool has_values = in[TENON_PUT_ALONG_AXIS_INDICES].as.tensor->count > 0;
-  if (has_values && adds(in) && (to->dtype == TENON_FLOAT16 || to->dtype == TENON_BFLOAT16)) {
-    int64_t strides[TENON_MAX_RANK];
-    tenon_view sums;
-    TRY(opencl_scratch_like(ctx, to, TENON_FLOAT32, strides, &sums));
-    TRY(opencl_cast(ctx, &sums, array));
-    TRY(scatter(ctx, in, &sums));
-    return opencl_cast(ctx, to, &sums);
-  }
   if (!tenon_is_in_place(to, array)) {
     TRY(opencl_copy_strided(ctx, to, array));
   }
-  return has_values ? scatter(ctx, in, to) : TENON_OK;
+  if (in[TENON_PUT_ALONG_AXIS_INDICES].as.tensor->count == 0) {
+    return TENON_OK;
+  }
+  int64_t strides[TENON_MAX_RANK];
+  tenon_view sums = *to;
+  if (adds(in) && (to->dtype == TENON_FLOAT16 || to->dtype == TENON_BFLOAT16)) {
+    TRY(opencl_scratch_like(ctx, to, TENON_FLOAT32, strides, &sums));
+  }
+  return scatter(ctx, in, to, &sums);
 }
 
 static tenon_status supports_put(tenon_context *ctx, const tenon_arg *in) {

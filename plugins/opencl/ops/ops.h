@@ -33,8 +33,6 @@ table_layout opencl_table_layout(const tenon_view *table, opencl_unit unit);
 /* The elements in row-major order: the view's own memory, or a copy in scratch. */
 tenon_status opencl_contiguous(tenon_context *ctx, const tenon_view *view,
                                tenon_memory *out_memory);
-/* Converts each element, between views of one shape. */
-tenon_status opencl_cast(tenon_context *ctx, const tenon_view *to, const tenon_view *from);
 /* The value has the view's dtype. */
 tenon_status opencl_fill_view(tenon_context *ctx, const tenon_view *to, const tenon_scalar *value);
 bool opencl_is_contiguous(const tenon_view *view);
