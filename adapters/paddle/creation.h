@@ -69,10 +69,10 @@ inline void randint(On on, int low, int high, IntArray shape, Dtype dtype, Out o
 
 inline std::vector<Row> creation_rows() {
   return {
-      KERNEL("full", "full", full),
       KERNEL("full_with_tensor", "full", full_with_tensor),
       KERNEL("full_like", "full", full_like),
-      // Paddle's views need this one for every dtype.
+      // Paddle calls these two from its own code, where it cannot fall back.
+      KERNEL("full", nullptr, full),
       KERNEL("fill", nullptr, fill),
       KERNEL("assign_value", nullptr, assign_value),
       KERNEL("arange", "arange", arange),

@@ -48,13 +48,16 @@ inline Declined adamw(On on, In param, In grad, In rate, In moment1, In moment2,
   }
   const double root = std::sqrt(1 - number_in(power2));
   const double correction = root / (1 - number_in(power1));
-  const Tensor before = has_master ? Tensor(master) : param;
+  // The moments of a 16-bit parameter are float32, with or without a master.
+  const Tensor before =
+      converted(on, has_master ? Tensor(master) : param, dtype_of(moment1.dtype()));
+  Out updated = has_master ? master_out : moment1.dtype() == param.dtype() ? param_out : nullptr;
   const Tensor after = run(on, "adamw",
                            {before, converted(on, grad, before.dtype()), moment1, moment2,
                             number_in(rate) * rate_ratio * correction, INT64_MAX, beta1, beta2,
                             epsilon.to<double>() * root, has_decay ? decay / correction : 0},
-                           {has_master ? master_out : param_out, moment1_out, moment2_out})[0];
-  assign(on, has_master ? param_out : nullptr, after);
+                           {updated, moment1_out, moment2_out})[0];
+  assign(on, updated == param_out ? nullptr : param_out, after);
   if (!are_powers_shared) {
     run(on, "multiply", {power1, beta1}, {power1_out});
     run(on, "multiply", {power2, beta2}, {power2_out});

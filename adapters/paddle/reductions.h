@@ -19,13 +19,15 @@ inline void prod(On on, In x, IntArray axes, bool keep, bool all, Out out) {
 
 inline void mean_all(On on, In x, Out out) { reduce(on, "mean", x, {}, false, out); }
 
-// `max` and `min` refuse an empty axis, so these count.
+// `max` and `min` refuse an empty axis, so these count. Paddle leaves the dtype to the kernel.
 inline void any(On on, In x, Longs axes, bool keep, Out out) {
+  out->set_type(Dtype::BOOL);
   const Tensor ones = converted(on, converted(on, x, TENON_BOOL), TENON_INT64);
   run(on, "not_equal", {make(on, "sum", {ones, axes, keep}), 0}, {out});
 }
 
 inline void all(On on, In x, Longs axes, bool keep, Out out) {
+  out->set_type(Dtype::BOOL);
   const Tensor zeros = make(on, "logical_not", {converted(on, x, TENON_BOOL)});
   run(on, "equal", {make(on, "sum", {converted(on, zeros, TENON_INT64), axes, keep}), 0}, {out});
 }

@@ -119,6 +119,7 @@ WITHOUT_GRADIENTS = {
     "cast": (lambda x: [x.astype("int32"), x.astype("int64").astype("bool")], CUBE),
     "extremes": (lambda x: [x.max(), x.min([0, 2], True), x.prod(1)], CUBE),
     "counts": (lambda x: [x.sum(1), x.any(), x.all(-1), x.any(0, keepdim=True)], (CUBE, "bool")),
+    "truth_of_numbers": (lambda x: [x.trunc().all(1), x.trunc().any()], CUBE),
     "argmax": (lambda x: [x.argmax(), x.argmax(1, True), x.argmin(-1, dtype="int32")], CUBE),
     "cumsum": (lambda x: [x.cumsum(), x.cumsum(-2)], CUBE),
     "sort": (lambda x: [x.sort(1), x.argsort(-1, True), *x.topk(2, 1, False)], CUBE),
@@ -196,6 +197,12 @@ def optimise(device, name, options, start, gradients, dtype="float32"):
 def test_optimisers_match_the_cpu(rng, name, options):
     call = name, options, draw(rng, [3, 4]), draw(rng, [6, 3, 4])
     assert_allclose(optimise(DEVICE, *call), optimise("cpu", *call), atol=1e-5)
+
+
+@pytest.mark.skipif("float16" not in DTYPES, reason="the backend has no float16")
+def test_adam_steps_a_float16_weight_that_has_no_master(rng):
+    call = "Adam", {}, draw(rng, [3, 4]), draw(rng, [3, 3, 4])
+    assert_allclose(optimise(DEVICE, *call, "float16"), optimise("cpu", *call), atol=1e-2)
 
 
 def test_adam_takes_a_sparse_gradient_as_the_dense_one(rng):

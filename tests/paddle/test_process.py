@@ -89,6 +89,38 @@ def test_the_example_learns_with_the_devices_kernels(tmp_path):
     assert (calls["conv2d"], calls["conv2d_filter_grad"], calls["adamw"]) == (60, 60, 300)
 
 
+def test_a_plugin_without_the_primitives_learns_by_fallback():
+    options = {"TENON_BACKEND": "custom_device", "TENON_FALLBACK": "silent"}
+    lines = succeeds(EXAMPLE, **options).stdout.splitlines()
+    assert float(lines[-2].split()[-1]) < float(lines[0].split()[-1]) / 4
+    assert not lines[-1].endswith("fallbacks: 0")
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome"),
+    [
+        ("", "Place(tenon:1) Place(tenon:0) 16.0"),
+        ("launch:2", "OSError (External) tenon: xpu_stub:1: "),
+        ("lose:2", "RuntimeError (Unavailable) tenon: xpu_stub:1 is lost"),
+    ],
+    ids=["sound", "failed", "lost"],
+)
+def test_two_devices_work_together_and_report_their_faults(fault, outcome):
+    script = """
+import tenon
+second, first = tenon.paddle.device("xpu_stub:1"), tenon.paddle.device("xpu_stub")
+import paddle
+paddle.set_device(second)
+try:
+    x = paddle.stack([paddle.full([4], 2.0)])
+    y = paddle.stack([x.to(first)] * 2)
+    print(x.place, y.place, y.numpy().sum())
+except Exception as error:
+    print(type(error).__name__, error)
+"""
+    assert succeeds("-c", script, XPU_STUB_FAULT=fault).stdout.startswith(outcome)
+
+
 @pytest.mark.parametrize("run", range(2 if SAMPLE else 50))
 def test_training_ends_with_status_0(run):
     succeeds(EXAMPLE, "--steps=2", *["--static"] * (run % 2), MALLOC_PERTURB_="165")

@@ -8,7 +8,7 @@ import paddle
 import paddle.nn.functional as F
 import pytest
 import tenon
-from compare import DEVICE, DTYPES, as_static, assert_matches, draw, pick
+from compare import DEVICE, DTYPES, as_static, assert_matches, draw, pick, results
 from numpy.testing import assert_allclose, assert_array_equal
 from paddle.base import core
 from paddle.base.proto import framework_pb2
@@ -103,6 +103,11 @@ def test_empty_tensors_pass_through(rng, static):
     assert_matches(lambda x: paddle.stack([x, x], 1), x, static=static)
     assert_matches(lambda x: paddle.flatten(x, 1), x, static=static)
     assert_matches(lambda x: paddle.cummax(x, 2), x, static=static)
+
+
+def test_a_running_extreme_of_rank_0_is_itself(static):
+    outputs = results(DEVICE, lambda x: paddle.cummin(x, -1), [np.array(3, "f4")], False, static)
+    assert [y.tolist() for y in outputs] == [3, 0]
 
 
 def fill_value(rng, dtype):
