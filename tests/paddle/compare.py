@@ -26,11 +26,20 @@ def draw(rng, shape, dtype="float32"):
     return np.asarray((0.25 + 2 * sizes) * rng.choice([-1, 1], shape), dtype)
 
 
+def to_static(function, full_graph=True):
+    # Paddle keeps an executor, threads and all, under its program's id(), which a later program
+    # may then have too.
+    paddle.base.core.clear_executor_cache()
+    return paddle.jit.to_static(function, full_graph=full_graph)
+
+
 def as_static(function):
+    """The same for a function of any number of tensors."""
+
     def program(tensors):
         return function(*tensors)
 
-    return lambda *tensors: paddle.jit.to_static(program, full_graph=True)(tensors)
+    return lambda *tensors: to_static(program)(tensors)
 
 
 def results(device, function, arrays, gradients, static):

@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 import tenon
 
+# Paddle's check of views in a program crashes now and then, on its CPU too, once a process has
+# built some hundred programs.
+os.environ["stride_in_no_check_dy2st_diff"] = "1"  # noqa: SIM112
+
 SEED = int(os.environ.get("SEED") or 1)
 DEVICE = tenon.paddle.device()
 

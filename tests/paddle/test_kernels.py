@@ -4,7 +4,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 import pytest
-from compare import DEVICE, DTYPES, assert_matches, draw
+from compare import DEVICE, DTYPES, assert_matches, draw, to_static
 from numpy.testing import assert_allclose, assert_array_equal
 
 CUBE = [2, 3, 4]
@@ -167,7 +167,7 @@ def test_dropout_and_its_gradient_share_a_mask(static, mode, kept):
     paddle.seed(5)
     x = paddle.ones([20000])
     x.stop_gradient = False
-    y = (paddle.jit.to_static(drop, full_graph=True) if static else drop)(x)
+    y = (to_static(drop) if static else drop)(x)
     y.backward()
     assert_allclose(np.unique(y.numpy()), [0, kept], rtol=1e-6)
     assert_allclose((y.numpy() == 0).mean(), 0.25, atol=0.02)

@@ -4,7 +4,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 import pytest
-from compare import DEVICE
+from compare import DEVICE, to_static
 from numpy.testing import assert_allclose
 
 STEPS = 6
@@ -32,7 +32,7 @@ def train(device, build, loss_name, static, seed):
     for weight in model.parameters():
         weight.set_value(rng.normal(0, 0.15, weight.shape).astype("float32"))
     optimizer = optimizer(rate, parameters=model.parameters())
-    model = paddle.jit.to_static(model, full_graph=True) if static else model
+    model = to_static(model) if static else model
     batch = paddle.to_tensor(batch)
     shape = model(batch).shape
     targets = {
@@ -61,7 +61,7 @@ def test_the_losses_match_the_cpus(rng, static, build, loss_name):
 
 def test_a_layer_trains_with_dropout_and_a_mask_under_the_default_to_static():
     paddle.seed(1)
-    model = paddle.jit.to_static(paddle.nn.TransformerEncoderLayer(16, 4, 32))
+    model = to_static(paddle.nn.TransformerEncoderLayer(16, 4, 32), full_graph=False)
     optimizer = paddle.optimizer.Adam(1e-2, parameters=model.parameters())
     x, target = paddle.randn([3, 5, 16]), paddle.randn([3, 5, 16])
     mask = paddle.to_tensor(np.tri(5, dtype=bool))
