@@ -20,7 +20,8 @@ needs-ci:
 
 lint: needs-ci ## run the formatters, linters and the type checker
 	@$(MAKE) all $(VENV_READY)
-	@MAKE='$(SUBMAKE)' mk/scripts/lint.sh $(BUILD) $(VENV) $(CORE_ROOMS)
+	@MAKE='$(SUBMAKE)' SAMPLE=$(SAMPLE) SEED=$(SEED) \
+	  mk/scripts/lint.sh $(BUILD) $(VENV) $(CORE_ROOMS)
 
 test-deep: needs-ci ## run the slow tests: huge tensors, emulators, fuzzers, installs, the docs
 	@$(MAKE) check-deep

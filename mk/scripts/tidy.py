@@ -1,6 +1,9 @@
 """Runs clang-tidy on each file with the flags that make compiles it with.
 
 Usage: tidy.py COMMANDS FILE...   where COMMANDS is the output of `make --dry-run`.
+
+The static analyser takes most of the time, so with SAMPLE=1 it reads every third file, from the one
+that SEED picks. The other checks always read them all.
 """
 
 from __future__ import annotations
@@ -39,9 +42,11 @@ def read_flags(commands: str, files: set[str]) -> dict[str, list[str]]:
 def main() -> int:
     files = sys.argv[2:]
     flags = read_flags(Path(sys.argv[1]).read_text(), set(files))
+    analysed = files[int(os.environ["SEED"]) % 3 :: 3] if os.environ.get("SAMPLE") else files
 
     def passes(source: str) -> bool:
-        command = ["clang-tidy", "--quiet", source, "--", *flags.get(source, DEFAULT_FLAGS)]
+        options = ["--quiet"] if source in analysed else ["--quiet", "--checks=-clang-analyzer-*"]
+        command = ["clang-tidy", *options, source, "--", *flags.get(source, DEFAULT_FLAGS)]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             print(result.stdout or result.stderr, end="", flush=True)
@@ -49,7 +54,7 @@ def main() -> int:
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failed = list(pool.map(passes, files)).count(False)
-    print(f"clang-tidy: {len(files)} files, {failed} with findings")
+    print(f"clang-tidy: {len(files)} files, {len(analysed)} analysed, {failed} with findings")
     return 1 if failed else 0
 
 

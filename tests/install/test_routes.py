@@ -14,6 +14,9 @@ from installing import check_c_hosts, check_main_job, run
 # These builds test packaging, and optimised ones would take several times as long.
 QUICK = {"CFLAGS": "-O0"}
 
+# Parts of glibc, and the compiler's runtime that comes with it.
+EVERYWHERE = r"lib(c|m|mvec|dl|pthread|rt|gcc_s)\.so"
+
 MAIN_JOB = """
 import numpy as np, tenon
 peak, where = tenon.ops.cummax(np.array([3.0, 1.0, 4.0]))
@@ -81,7 +84,7 @@ def test_a_wheel_from_the_sdist_carries_all_that_it_needs(sources, tmp_path):
     assert "matmul" in run(programs / "tenon", "ops", TENON_BINDINGS=str(manifest))
     for library in [*package.glob("*.so"), *package.glob("_native/lib/tenon/plugins/*.so")]:
         for name, path in re.findall(r"(\S+) => (.*?)(?: \(|$)", run("ldd", library), re.M):
-            assert re.match(r"lib(c|m|dl|pthread|rt)\.so", name) or package in Path(path).parents
+            assert re.match(EVERYWHERE, name) or package in Path(path).parents
 
     # A plugin from elsewhere goes through the trial helper, which must have stayed executable.
     run(programs / "tenon", "new", "acme", cwd=tmp_path)

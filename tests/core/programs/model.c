@@ -202,9 +202,9 @@ static void *play(void *argument) {
 }
 
 int main(int argc, char **argv) {
-  REQUIRE(argc == 2 && getenv("REDUCED"));
-  const unsigned seed = (unsigned)strtoul(argv[1], NULL, 10);
   const char *driver = getenv("REDUCED");
+  REQUIRE(argc == 2 && driver);
+  const unsigned seed = (unsigned)strtoul(argv[1], NULL, 10);
   knows_first_failure = !strstr(driver, "1.0") && !strstr(driver, "no_events");
   setenv("XPU_STUB_DELAY", "20", 1);
   setenv("XPU_STUB_BATCH", knows_first_failure && seed % 2 ? "1" : "0", 1);
