@@ -11,12 +11,12 @@ $(eval $(call host_program,$(BENCH_BRIDGE),$(BENCH_BRIDGE_OBJECTS),-shared -ldl)
 # their idle threads leave the cores before the next contender's turn.
 BENCH_COMPARE = env PYTHONPATH='$(abspath $(BUILD))/python' PYTHONDONTWRITEBYTECODE=1 \
   MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17000000000 MALLOC_TOP_PAD_=1000000000 \
-  KMP_BLOCKTIME=1 GOMP_SPINCOUNT=30000 \
+  KMP_BLOCKTIME=1 GOMP_SPINCOUNT=30000 TENON_ONNXRUNTIME_INCLUDE='$(abspath $(ORT_INCLUDE))' \
   $(PEERS)/bin/python tools/bench/peers/compare.py --build $(BUILD)
 
 .PHONY: bench bench-ready bench-docs
 
-bench-ready: python-peers $(BENCH_BRIDGE)
+bench-ready: python-peers $(BENCH_BRIDGE) $(ORT_HEADER)
 
 bench: ## install PyTorch and PaddlePaddle, and time Tenon against them; writes build/bench
 	@$(call install_needs,build demo test)

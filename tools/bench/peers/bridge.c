@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "bench/measure.h"
+#include "common/clock.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -20,6 +21,7 @@ EXPORT void *bridge_result(int k, int64_t *out_bytes);
 EXPORT void bridge_release_results(void);
 EXPORT double bridge_time(void);
 EXPORT double bridge_time_ceiling(int method);
+EXPORT double bridge_time_copy(int method, int bytes);
 EXPORT double bridge_dispatch(void);
 
 static testbed current;
@@ -108,6 +110,19 @@ double bridge_time_ceiling(int method) {
   double seconds = 0;
   return !job_ceiling_methods(&loaded)[method] || job_time_ceiling(&loaded, method, &seconds, &why)
              ? seconds
+             : -1;
+}
+
+/* As bridge_time_ceiling, for a copy that reads and writes this many bytes in all. */
+double bridge_time_copy(int method, int bytes) {
+  ceiling *limit = current.limit;
+  if (!limit->copies[method]) {
+    return 0;
+  }
+  const bool is_ready = limit->reserve(limit, (size_t)bytes / 2, &why);
+  const double start = tn_seconds();
+  return is_ready && limit->run(limit, false, method, (size_t)bytes / 2, &why)
+             ? tn_seconds() - start
              : -1;
 }
 

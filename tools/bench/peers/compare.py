@@ -11,15 +11,19 @@ import subprocess
 import sys
 import time
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import report
+import tenon
 from native import Array, Native, Workload
-from timing import Timer, take_turns, timer_of, warm_the_heap
+from timing import Timer, fastest, take_turns, timer_of, warm_the_heap
 
-PARTS = ("standard", "one-thread", "extra", "python", "growth", "opencl")
+MODEL_PARTS = ("models", "onnxruntime", "memory", "scaling")
+CASE_PARTS = ("products", "elementwise", "sweep")
+PARTS = (*MODEL_PARTS, *CASE_PARTS, "standard", "one-thread", "extra", "python", "growth", "opencl")
 GROWN = "flatten_grad,stack/inner,cummax/line,cummax_grad/columns,pad3d_grad/circular/ncdhw"
 # How a peer says that it has no kernel for a dtype.
 NO_KERNEL = re.compile("not implemented for|is not registered")
@@ -61,9 +65,7 @@ def fastest_route(
         if not NO_KERNEL.search(str(error)):
             raise
         return None
-    if len(timers) == 1:
-        return timers.popitem()
-    return min(timers.items(), key=lambda route: min(route[1](), route[1]()))
+    return fastest(timers)
 
 
 def compare(native: Native, load: Workload, rounds: int) -> dict[str, Any]:
@@ -72,12 +74,8 @@ def compare(native: Native, load: Workload, rounds: int) -> dict[str, Any]:
     peers = {peer: fastest_route(peer, load, inputs, ours, repeats) for peer in report.PEERS}
     native.c.bridge_release_results()
 
-    timers: dict[str, Timer] = {"tenon": functools.partial(native.seconds, "time")}
-    methods: list[str] = []
-    while native.seconds("time_ceiling", len(methods)):
-        timer = functools.partial(native.seconds, "time_ceiling", len(methods))
-        methods.append(f"ceiling {len(methods)}")
-        timers[methods[-1]] = timer
+    methods = native.ceilings("time_ceiling")
+    timers: dict[str, Timer] = {"tenon": functools.partial(native.seconds, "time"), **methods}
     timers.update({peer: route[1] for peer, route in peers.items() if route})
     figures = take_turns(timers, rounds)
     row = {
@@ -121,7 +119,45 @@ def has_opencl(build: Path) -> bool:
     return done.returncode == 0
 
 
+def shown(part: str, rows: Iterable[Any]) -> list[Any]:
+    """Prints each row as it comes."""
+    kept = []
+    for row in rows:
+        kept.append(row)
+        print(" ".join(f"{cell:>13}" for cell in report.ROWS[part](row).values()), flush=True)
+        tenon.trim()
+    return kept
+
+
+def measure_models(part: str, only: str) -> Iterable[Any]:
+    import models
+
+    names = [name for name in models.MODELS if re.search(only, name)]
+    if part == "onnxruntime":
+        return (models.on_onnxruntime(*shape) for shape in [(1, 16), (8, 128)])
+    if part == "scaling":
+        return models.growth()
+    return map(models.on_torch if part == "models" else models.peak_memory, names)
+
+
+def measure_cases(part: str, native: Native, threads: int, only: str) -> Iterable[Any]:
+    import cases
+
+    native.start(threads)
+    for case in cases.PARTS[part]():
+        if re.search(only, case.name):
+            yield cases.compare(native, case)
+    native.c.bridge_stop()
+
+
 def measure(part: str, native: Native, threads: int, options: argparse.Namespace) -> Any:
+    import routes
+
+    routes.use_threads(threads)
+    if part in MODEL_PARTS:
+        return shown(part, measure_models(part, options.only))
+    if part in CASE_PARTS:
+        return shown(part, measure_cases(part, native, threads, options.only))
     loads = [load for load in native.workloads() if re.search(options.only, load.name)]
     standard = [load for load in loads if "@" not in load.name]
     if part == "standard":
@@ -132,10 +168,10 @@ def measure(part: str, native: Native, threads: int, options: argparse.Namespace
         return compare_all(native, [load for load in loads if "@" in load.name], threads, 5)
     if part == "python":
         import from_python
-        import routes
+        import models
 
-        routes.use_threads(threads)
         return {
+            "add": models.small_add(),
             "dispatch": from_python.dispatch(),
             "sparse": [from_python.sparse_update(height) for height in (20_000, 2_000_000)],
         }
@@ -158,7 +194,7 @@ def main() -> None:
     if os.environ.get("MALLOC_MMAP_MAX_") != "0":
         sys.exit("Run this through `make bench`, which gives the peers a warm allocator.")
 
-    os.environ["TENON_BACKEND"] = "cpu"
+    os.environ.update(TENON_BACKEND="cpu", TENON_FALLBACK="error", USE_HUB_KERNELS="0")
     native = Native(options.build)
     results: dict[str, Any] = {"machine": native.start(None)}
     results["dispatch"] = native.seconds("dispatch")

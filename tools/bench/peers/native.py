@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import itertools
 import json
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import Timer
 
 Array = NDArray[Any]
 
@@ -47,7 +49,7 @@ class Native:
         self.c = ctypes.CDLL(str(build.resolve() / "bench/bridge.so"))
         for names, result in (
             ("problem describe start", ctypes.c_char_p),
-            ("time time_ceiling dispatch", ctypes.c_double),
+            ("time time_ceiling time_copy dispatch", ctypes.c_double),
             ("input result", ctypes.c_void_p),
             ("bytes", ctypes.c_int64),
             ("open", ctypes.c_bool),
@@ -100,3 +102,10 @@ class Native:
         seconds = float(getattr(self.c, "bridge_" + timer)(*arguments))
         self.require(seconds >= 0)
         return seconds
+
+    def ceilings(self, timer: str, *arguments: int) -> dict[str, Timer]:
+        """A timer for each method of the ceiling."""
+        timers: dict[str, Timer] = {}
+        while (each := functools.partial(self.seconds, timer, len(timers), *arguments))():
+            timers[f"ceiling {len(timers)}"] = each
+        return timers

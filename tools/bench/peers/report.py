@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -47,6 +49,94 @@ def mean(rows: list[Row], other: str) -> float:
 def comparison(rows: list[Row]) -> str:
     means = [f"{mean(rows, 'ceiling'):.0%}", *(f"{mean(rows, peer):.2f}" for peer in PEERS)]
     return table(COLUMNS, [*map(cells, rows), ["**Geometric mean**", "", "", *means]])
+
+
+def beside(peer: str, title: str, row: Row) -> dict[str, str]:
+    return {
+        "Workload": f"`{row['name']}`",
+        "Tenon, ms": milliseconds(row["tenon"]["seconds"], row["tenon"]["spread"]),
+        f"{title}, ms": milliseconds(row[peer]["seconds"], row[peer]["spread"]),
+        f"× {title}": f"{ratio(row, peer):.2f}",
+    }
+
+
+def product(row: Row) -> dict[str, str]:
+    rate = f"{row['flops'] / row['tenon']['seconds'] / 1e9:.0f}"
+    return {**beside("torch", "Peer", row), "GFLOP/s": rate, "Peer": row["torch"]["route"]}
+
+
+def elementwise(row: Row) -> dict[str, str]:
+    fraction = f"{ratio(row, 'ceiling'):.0%}" if row["ceiling"] else ""
+    return {**beside("torch", "PyTorch", row), "Of ceiling": fraction}
+
+
+def memory_ratio(row: Row, *phases: str) -> float:
+    ours, theirs = (max(row[side][phase] for phase in phases) for side in ("tenon", "torch"))
+    return float(ours / theirs)
+
+
+def memory(row: Row) -> dict[str, str]:
+    return {
+        "Workload": f"`{row['name']}`",
+        "Tenon, MiB": f"{row['tenon']['running'] >> 20}",
+        "PyTorch, MiB": f"{row['torch']['running'] >> 20}",
+        "Ratio": f"{memory_ratio(row, 'running'):.2f}",
+        "With loading": f"{memory_ratio(row, 'running', 'loading'):.2f}",
+    }
+
+
+def slowdown(row: Row) -> float:
+    return float(row["large"]["seconds"] / row["small"]["seconds"])
+
+
+def scaling(row: Row) -> dict[str, str]:
+    return {
+        "Workload": row["name"],
+        "Arithmetic": f"{row['work']:.1f}×",
+        "Time": f"{slowdown(row):.1f}×",
+        "Memory added, MiB": " → ".join(f"{each / 2**20:.1f}" for each in row["bytes"]),
+    }
+
+
+# For each part that is a list of rows: a row's cells, by their titles.
+ROWS: dict[str, Callable[[Row], dict[str, str]]] = {
+    "models": functools.partial(beside, "torch", "PyTorch"),
+    "onnxruntime": functools.partial(beside, "onnxruntime", "ONNX Runtime"),
+    "memory": memory,
+    "scaling": scaling,
+    "products": product,
+    "elementwise": elementwise,
+    "sweep": functools.partial(beside, "torch", "PyTorch"),
+}
+
+
+def listed(part: str, rows: list[Row]) -> str:
+    titled = [*map(ROWS[part], rows)]
+    return table([*titled[0]], [[*row.values()] for row in titled])
+
+
+# A part, a contender, the title, and the least ratio that the mean and that each row should reach.
+TARGETS = [
+    ("models", "torch", "Models against PyTorch", 1.5, 1),
+    ("onnxruntime", "onnxruntime", "MiniLM against ONNX Runtime's provider", 0.9, 0),
+    ("products", "torch", "Products against the better of PyTorch and oneDNN", 0, 0.9),
+    ("elementwise", "torch", "Elementwise ops, reductions and norms against PyTorch", 0, 1),
+    ("elementwise", "ceiling", "Those that memory bounds, against the ceiling", 0, 0.8),
+    ("sweep", "torch", "The ops of 1.0 at cache sizes against PyTorch", 2, 1),
+    ("standard", "ceiling", "The 30 workloads against the ceiling", 0, 0.8),
+    ("standard", "torch", "The 30 workloads against PyTorch", 3, 1),
+    ("standard", "paddle", "The 30 workloads against Paddle", 0, 1),
+]
+Line = tuple[str, str, str, bool]
+
+
+def verdict(rows: list[Row], other: str, title: str, for_mean: float, for_each: float) -> Line:
+    least = min(rows, key=lambda row: ratio(row, other))
+    reached = sum(ratio(row, other) >= for_each for row in rows)
+    wanted = [f"mean ≥ {for_mean}×"] * bool(for_mean) + [f"each ≥ {for_each}×"] * bool(for_each)
+    found = f"mean {mean(rows, other):.2f}×; lowest {ratio(least, other):.2f}× (`{least['name']}`)"
+    found += f"; {reached} of {len(rows)} reach it" * (reached < len(rows))
+    return title, ", ".join(wanted), found, reached == len(rows) and mean(rows, other) >= for_mean
 
 
 def growth(runs: list[list[Row]]) -> str:
@@ -95,20 +185,22 @@ def opencl(run: Row) -> str:
 
 
 def summary(results: Row) -> str:
-    lines: list[tuple[str, str, str, bool]] = []
-    if rows := results.get("standard"):
-        least = min(rows, key=lambda row: ratio(row, "ceiling"))
-        reached = sum(ratio(row, "ceiling") >= 0.8 for row in rows)
-        found = (
-            f"{reached} of {len(rows)}; lowest {ratio(least, 'ceiling'):.0%} (`{least['name']}`)"
+    lines = [
+        verdict(rows, other, *target)
+        for part, other, *target in TARGETS
+        if (rows := [row for row in results.get(part) or [] if row[other]])
+    ]
+    if rows := results.get("memory"):
+        most = max(memory_ratio(row, "running") for row in rows)
+        lines.append(
+            ("A model's peak memory", "≤ 1.25× PyTorch's", f"up to {most:.2f}×", most <= 1.25)
         )
-        lines.append(("CPU against the ceiling", "each ≥ 80%", found, reached == len(rows)))
-        for peer, title in PEERS.items():
-            least = min(rows, key=lambda row: ratio(row, peer))
-            found = f"lowest {ratio(least, peer):.2f}× (`{least['name']}`)"
-            lines.append((f"CPU against {title}", "each ≥ 1×", found, ratio(least, peer) >= 1))
-        found = f"{mean(rows, 'torch'):.2f}× PyTorch, {mean(rows, 'paddle'):.1f}× Paddle"
-        lines.append(("CPU, geometric mean", "≥ 3× PyTorch", found, mean(rows, "torch") >= 3))
+    if rows := results.get("scaling"):
+        time = max(slowdown(row) / row["work"] for row in rows)
+        most = max(row["bytes"][1] / row["bytes"][0] for row in rows)
+        found = f"time up to {time:.2f}× the arithmetic's growth; memory up to {most:.1f}×"
+        target = "time ≤ 1.1× that, memory ≤ 11×"
+        lines.append(("Ten times the batch or sequence", target, found, time <= 1.1 and most <= 11))
     nanoseconds = results["dispatch"] * 1e9
     lines.append(("A call from C", "≤ 150 ns", f"{nanoseconds:.0f} ns", nanoseconds <= 150))
     if python := results.get("python"):
@@ -116,6 +208,9 @@ def summary(results: Row) -> str:
         found = "{tenon:.0f} ns ({tenon_numpy:.0f} ns on NumPy arrays); `clone` {torch:.0f} ns"
         ahead = ns["tenon"] < ns["torch"]
         lines.append(("A call from Python", "below PyTorch's `clone`", found.format(**ns), ahead))
+        cost = 1 / ratio(python["add"], "torch")
+        found = f"{cost:.2f}× ({python['add']['tenon']['seconds'] * 1e9:.0f} ns)"
+        lines.append(("A 4-element `add` in PyTorch", "≤ 1.5× its own", found, cost <= 1.5))
     if runs := results.get("growth"):
         kept = min(b["ceiling_fraction"] / a["ceiling_fraction"] for a, b in zip(*runs))
         target = "keeps ≥ 90% of its fraction"
@@ -168,6 +263,7 @@ def write(results: Row, folder: Path) -> None:
     """Writes a copy of the page with these results between its markers."""
     python = results.get("python") or {}
     sections: dict[str, tuple[Any, Any]] = {
+        **{part: (functools.partial(listed, part), results.get(part)) for part in ROWS},
         "summary": (summary, results),
         "standard": (comparison, results.get("standard")),
         "one-thread": (comparison, results.get("one-thread")),

@@ -14,6 +14,7 @@ Figure = dict[str, float]
 SLOW_SECONDS = 0.06
 # Long enough for the previous contender's threads to stop spinning.
 PAUSE_SECONDS = 0.002
+LEAST_SECONDS = 0.003
 FEW_FAULTS = 200
 MOST_TRIES = 12
 
@@ -47,13 +48,29 @@ def timer_of(call: Callable[[], object], repeats: int = 1) -> Timer:
     return timer
 
 
-def take_turns(timers: dict[str, Timer], rounds: int) -> dict[str, Figure]:
+def timer_for(call: Callable[[], object]) -> Timer:
+    """Repeats a call that is too short to be timed once."""
+    once = timer_of(call)()
+    return timer_of(
+        call, 1 + int(LEAST_SECONDS / (min(once, timer_of(call)()) if once < 0.1 else once))
+    )
+
+
+def fastest(timers: dict[str, Timer]) -> tuple[str, Timer]:
+    if len(timers) == 1:
+        return timers.popitem()
+    return min(timers.items(), key=lambda route: min(route[1](), route[1](), route[1]()))
+
+
+def take_turns(
+    timers: dict[str, Timer], rounds: int, pause: float = PAUSE_SECONDS, always: bool = False
+) -> dict[str, Figure]:
     """Gives each one's median, and its interquartile range as a fraction of that."""
     samples: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(rounds):
         for name, timer in timers.items():
-            if len(samples[name]) < 3 or min(samples[name]) < SLOW_SECONDS:
-                time.sleep(PAUSE_SECONDS)
+            if always or len(samples[name]) < 3 or min(samples[name]) < SLOW_SECONDS:
+                time.sleep(pause)
                 # A first call pays for writing back what the last contender left in the cache.
                 first = timer()
                 samples[name].append(timer() if first < SLOW_SECONDS / 2 else first)
