@@ -17,10 +17,10 @@ from setuptools.command.build_ext import build_ext
 OPTIONAL = {
     "opencl": (["CL/cl.h"], "opencl-c-headers", "the opencl backend"),
     "foreign": (["jansson.h", "ffi.h"], "libjansson-dev libffi-dev", "TENON_BINDINGS"),
-    "pthreadpool": (["pthreadpool.h"], "libpthreadpool-dev", "threads on the CPU"),
+    "pthreadpool": ([], "", "threads on the CPU"),
 }
 # The libraries that the wheel carries, with the Debian package that holds each one's licence.
-CARRIED = {"pthreadpool": "libpthreadpool0", "jansson": "libjansson4", "ffi": "libffi8"}
+CARRIED = {"jansson": "libjansson4", "ffi": "libffi8"}
 
 
 def version() -> str:

@@ -28,9 +28,8 @@ CPU_HOST_OBJECTS := $(call objects,$(wildcard plugins/cpu/*.c))
 $(CPU_HOST_OBJECTS): INCLUDES += $(COMMON_INCLUDES)
 CPU_OBJECTS := $(CPU_HOST_OBJECTS) $(call objects,core/common/limits.c) \
   $(foreach path,$(CPU_PATHS),$(call cpu_kernel_objects,$(path)))
-CPU_LIBRARIES := $(if $(call wanted,pthreadpool),-lpthreadpool) -lm
+CPU_LIBRARIES := -lm
 $(eval $(call plugin,cpu,$(CPU_OBJECTS),$(CPU_LIBRARIES)))
 
-# `make WITHOUT=pthreadpool` gives a plugin that runs on one thread.
+# `make WITHOUT=pthreadpool` gives a plugin that runs on one thread. 1.0 used that library.
 $(CPU_HOST_OBJECTS): EXTRA_CFLAGS += $(if $(call wanted,pthreadpool),,-DCPU_WITHOUT_THREADS)
-NEEDS_build += $(if $(call wanted,pthreadpool),libpthreadpool-dev:header=pthreadpool.h)

@@ -8,8 +8,8 @@
 
 enum { CPU_MAX_THREADS = 1024 };
 
-/* Waking a thread takes about as long as moving a megabyte within the cache. */
-enum { CPU_WORTH_SHARING = 3 << 20 };
+/* Two threads finish no sooner than one with less work than this. */
+enum { CPU_WORTH_SHARING = 256 << 10 };
 
 /* Start with all zeros but the first three fields. */
 typedef struct {
@@ -18,14 +18,15 @@ typedef struct {
   cpu_set_t cpus;      /* where the workers run; if empty, where the thread that starts them does */
   atomic_uint holder;  /* the fork generation of the call that is using the pool, or 0 */
   unsigned generation; /* the one in which the pool was made, or 0 */
-  struct pthreadpool *pool;
+  struct cpu_pool *pool;
 } cpu_threads;
 
 typedef void (*cpu_task)(const void *job, int64_t begin, int64_t end);
 
 /* How many threads take a call that reads and writes this many bytes. */
 static inline int cpu_threads_for(const cpu_threads *threads, uint64_t traffic) {
-  return traffic < threads->shares_from ? 1 : threads->count;
+  const uint64_t busy = traffic / (threads->shares_from / 2 + (threads->shares_from < 2));
+  return busy < 2 ? 1 : busy < (uint64_t)threads->count ? (int)busy : threads->count;
 }
 
 /* Runs `task` over ranges that cover [0, count), in the default floating-point mode. Where

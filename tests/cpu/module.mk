@@ -51,9 +51,8 @@ check-cpu-races: $(TEST_DIR)/digest $(CPU_PLUGIN)
 check-cpu-huge: $(TEST_DIR)/cpu-huge $(CPU_PLUGIN)
 	$(ALONE) $(TEST_ENV) $(TEST_DIR)/cpu-huge --jobs 1
 
-# Debian has no cross package of pthreadpool, so the aarch64 build runs on one thread.
 check-cpu-emulated: all $(TEST_DIR)/digest
 	$(MAKE) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 \
-	  WITHOUT='pthreadpool opencl foreign' $(BUILD)/aarch64/tests/digest \
+	  WITHOUT='opencl foreign' $(BUILD)/aarch64/tests/digest \
 	  $(BUILD)/aarch64/lib/tenon/plugins/libtenon_cpu.so
 	$(TEST_ENV) tests/cpu/emulated.sh $(BUILD) $(BUILD)/aarch64

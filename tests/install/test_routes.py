@@ -99,7 +99,7 @@ def test_pip_installs_from_git_with_no_optional_headers(sources, tmp_path):
     run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qmt", cwd=sources)
     absent = tmp_path / "absent"
     (absent / "CL").mkdir(parents=True)
-    for header in ("CL/cl.h", "jansson.h", "ffi.h", "pthreadpool.h"):
+    for header in ("CL/cl.h", "jansson.h", "ffi.h"):
         (absent / header).write_text("#error not installed\n")
     address = f"git+{sources.as_uri()}"
     programs = pip_install(tmp_path / "environment", address, CPPFLAGS=f"-I{absent}", **QUICK)
