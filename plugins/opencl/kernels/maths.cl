@@ -36,7 +36,20 @@ INLINE value power(value x, value y) {
 INLINE value negated(value x) { return -x; }
 INLINE value magnitude(value x) { return fabs(x); }
 INLINE value over(value x, value y) { return x / y; }
-INLINE value power(value x, value y) { return pow(x, y); }
+
+/* With AVX-512, PoCL 3.1 gets every lane wrong if one base of a double is not a normal number. */
+INLINE value power(value x, value y) {
+#if WIDTH > 1 && BITS == 64
+  if (ANY(!isnormal(x))) {
+    element bases[WIDTH], exponents[WIDTH];
+    STORE_LANES(x, &bases[0]);
+    STORE_LANES(y, &exponents[0]);
+    _Pragma("nounroll") for (int i = 0; i < WIDTH; i++) bases[i] = pow(bases[i], exponents[i]);
+    return LOAD_LANES(&bases[0]);
+  }
+#endif
+  return pow(x, y);
+}
 
 /* Long division, in which each step is exact. PoCL 3.1's fmod is wrong for vectors of doubles. */
 INLINE value modulo(value x, value y) {
