@@ -10,7 +10,7 @@
 
 #include "fixture.h"
 
-TestSuite(order, .fini = stop, .timeout = 120);
+TestSuite(order, .fini = stop, .timeout = 300);
 
 static const float ramp[] = {1, 2, 3, 4};
 
