@@ -2,6 +2,7 @@
 
 import numpy as np
 import paddle
+import pytest
 import tenon
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -9,6 +10,10 @@ DEVICE = tenon.paddle.device()
 BACKEND = tenon.current_device().partition(":")[0]
 # Those of the backend's primitives.
 DTYPES = next(kernel["dtypes"] for kernel in tenon.kernels(BACKEND) if kernel["op"] == "full")
+
+
+def needs(dtype):
+    return pytest.mark.skipif(dtype not in DTYPES, reason=f"the backend has no {dtype}")
 
 
 def pick(rng, choices):
@@ -21,6 +26,8 @@ def draw(rng, shape, dtype="float32"):
         return np.asarray(rng.random(shape) < 0.5)
     if np.dtype(dtype).kind in "iu":
         return np.asarray(rng.integers(1, 9, shape), dtype)
+    if np.dtype(dtype).kind == "c":
+        return np.asarray(draw(rng, shape, "float64") + 1j * draw(rng, shape, "float64"), dtype)
     count = int(np.prod(shape))
     sizes = (rng.permutation(count).reshape(shape) + 0.8 * rng.random(shape)) / max(count, 1)
     return np.asarray((0.25 + 2 * sizes) * rng.choice([-1, 1], shape), dtype)

@@ -15,10 +15,11 @@ import pytest
 SAMPLE = bool(os.environ.get("SAMPLE"))
 EXAMPLE = "examples/paddle_lenet.py"
 INSTALLED = Path(paddle.__file__).parent
+NO_FALLBACK = {"TENON_FALLBACK": "error", "FLAGS_enable_api_kernel_fallback": "0"}
 
 
 def python(*words, before=(), **variables):
-    environment = os.environ | {"TENON_FALLBACK": "error"} | variables
+    environment = os.environ | NO_FALLBACK | variables
     command = [*before, sys.executable, *words]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=1800)
 
@@ -90,8 +91,8 @@ def test_the_example_learns_with_the_devices_kernels(tmp_path):
 
 
 def test_a_plugin_without_the_primitives_learns_by_fallback():
-    options = {"TENON_BACKEND": "custom_device", "TENON_FALLBACK": "silent"}
-    lines = succeeds(EXAMPLE, **options).stdout.splitlines()
+    allowed = {"TENON_FALLBACK": "silent", "FLAGS_enable_api_kernel_fallback": "1"}
+    lines = succeeds(EXAMPLE, TENON_BACKEND="custom_device", **allowed).stdout.splitlines()
     assert float(lines[-2].split()[-1]) < float(lines[0].split()[-1]) / 4
     assert not lines[-1].endswith("fallbacks: 0")
 

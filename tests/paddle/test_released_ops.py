@@ -8,19 +8,20 @@ import paddle
 import paddle.nn.functional as F
 import pytest
 import tenon
-from compare import DEVICE, DTYPES, as_static, assert_matches, draw, pick, results
+from compare import DEVICE, as_static, assert_matches, draw, needs, pick, results
 from numpy.testing import assert_allclose, assert_array_equal
 from paddle.base import core
 from paddle.base.proto import framework_pb2
 
 CASES = range(2 if os.environ.get("SAMPLE") else 10)
 NUMBERS = ["float32", "float64", "int32", "int64"]
-BASIC = [*NUMBERS, "bool", "uint8", "int16", "float16", "complex64", "complex128"]
+COMPLEX = ["complex64", "complex128"]
+BASIC = [*NUMBERS, *COMPLEX, "bool", "uint8", "int16", "float16"]
 
 
 def some(*dtypes):
-    """Parametrises a test by the cases, and by those of the dtypes that the backend has."""
-    wanted = [(dtype, case) for dtype in dtypes if dtype in DTYPES for case in CASES]
+    """Parametrises a test by the dtypes and the cases."""
+    wanted = [pytest.param(dtype, case, marks=needs(dtype)) for dtype in dtypes for case in CASES]
     return pytest.mark.parametrize(("dtype", "case"), wanted)
 
 
@@ -32,9 +33,14 @@ def axis_of_rank(rng, rank):
     return int(rng.integers(-max(rank, 1), max(rank, 1)))
 
 
+def fill_value(rng, dtype):
+    return int(rng.integers(0, 100)) if "int" in dtype else float(rng.normal())
+
+
 def close(dtype):
     """How a call is compared: integers have no gradients, and only float32 sums may differ."""
-    return {"gradients": "float" in dtype, "tolerance": 2e-5 if dtype == "float32" else 1e-12}
+    tolerance = 2e-5 if dtype in ("float32", "complex64") else 1e-12
+    return {"gradients": np.dtype(dtype).kind in "fc", "tolerance": tolerance}
 
 
 @some(*NUMBERS, "uint8", "int16", "bool")
@@ -46,7 +52,7 @@ def test_flatten(rng, static, dtype, case):
     assert_matches(lambda x: paddle.flatten(x, start, stop), x, static=static, **close(dtype))
 
 
-@some(*NUMBERS, "float16", "uint8", "int16", "bool")
+@some(*BASIC)
 def test_stack(rng, static, dtype, case):
     rank = int(rng.integers(0, 4))
     shape, axis = shape_of_rank(rng, rank), axis_of_rank(rng, rank + 1)
@@ -74,14 +80,14 @@ def test_running_extremes(rng, static, op, dtype, case):
 
 
 @pytest.mark.parametrize("mode", ["constant", "reflect", "replicate", "circular"])
-@some("float32", "float64")
+@some(*NUMBERS, *COMPLEX)
 def test_pad3d(rng, static, mode, dtype, case):
     layout = pick(rng, ["NCDHW", "NDHWC"])
     x = draw(rng, shape_of_rank(rng, 5), dtype)
     extents = x.shape[2:] if layout == "NCDHW" else x.shape[1:4]
     limits = np.repeat(extents[::-1], 2) if mode == "reflect" else [7] * 6
     pads = [int(rng.integers(limit)) for limit in limits]
-    value = float(rng.normal())
+    value = fill_value(rng, dtype)
     assert_matches(lambda x: F.pad(x, pads, mode, value, layout), x, static=static, **close(dtype))
 
 
@@ -108,10 +114,6 @@ def test_empty_tensors_pass_through(rng, static):
 def test_a_running_extreme_of_rank_0_is_itself(static):
     outputs = results(DEVICE, lambda x: paddle.cummin(x, -1), [np.array(3, "f4")], False, static)
     assert [y.tolist() for y in outputs] == [3, 0]
-
-
-def fill_value(rng, dtype):
-    return int(rng.integers(0, 100)) if "int" in dtype else float(rng.normal())
 
 
 @some(*BASIC)
@@ -199,7 +201,7 @@ def test_sparse_gradient_merge_and_update(rng, dtype, case):
 
 @pytest.mark.parametrize("uses", ["sparse sparse", "sparse dense", "dense sparse"])
 @pytest.mark.parametrize("how", ["one_pass", "two_passes", "static"])
-@pytest.mark.parametrize("dtype", [dtype for dtype in ("float32", "float64") if dtype in DTYPES])
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("float64", marks=needs("float64"))])
 def test_two_gradients_of_a_table_add_up(rng, uses, how, dtype):
     table, ids = draw(rng, [9, 3], dtype), rng.integers(0, 6, [2, 5])
 
