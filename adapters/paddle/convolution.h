@@ -73,8 +73,8 @@ inline void depthwise_grad(On on, In x, In filter, In grad, Ints strides, Ints p
 }
 
 // `pooled` has the shape of the result. An adaptive window's size is that of the result, too.
-inline Declined fit_pool(Window &window, In x, In pooled, Text layout, bool is_global,
-                         bool is_adaptive, Text algorithm) {
+inline Declined fit_pool(Window &window, In x, In pooled, bool ceil, bool exclusive, Text layout,
+                         Text type, bool is_global, bool is_adaptive, Text algorithm) {
   const Shape plane = plane_of(x, layout);
   if (is_global || is_adaptive) {
     const Shape count = is_global ? Shape{1, 1} : window.size;
@@ -86,9 +86,17 @@ inline Declined fit_pool(Window &window, In x, In pooled, Text layout, bool is_g
   window.pad_by(is_global || is_adaptive ? "VALID" : algorithm, plane);
   for (size_t i = 0; i < 2; i++) {
     const int64_t last_start = (plane_of(pooled, layout)[i] - 1) * window.strides[i];
-    if (std::max(window.pads[2 * i], window.pads[2 * i + 1]) >= window.size[i] ||
-        last_start >= plane[i] + window.pads[2 * i]) {
+    const int64_t before = window.pads[2 * i];
+    const int64_t after = window.pads[2 * i + 1];
+    if (std::max(before, after) >= window.size[i] || last_start >= before + plane[i]) {
       return "a window lies wholly outside the input";
+    }
+    if (!ceil && window.size[i] > before + plane[i] + after) {
+      return "the window is larger than the padded input";
+    }
+    // Paddle then counts as much padding after the input as there is before it.
+    if (type == "avg" && !exclusive && before != after) {
+      return "an average counts padding that is uneven";
     }
   }
   return nullptr;
@@ -98,7 +106,8 @@ inline Declined pool2d(On on, In x, IntArray size, Longs strides, Longs pads, bo
                        bool exclusive, Text layout, Text type, bool is_global, bool is_adaptive,
                        Text algorithm, Out out) {
   Window w = {size.GetData(), strides, pads};
-  const Declined reason = fit_pool(w, x, *out, layout, is_global, is_adaptive, algorithm);
+  const Declined reason =
+      fit_pool(w, x, *out, ceil, exclusive, layout, type, is_global, is_adaptive, algorithm);
   if (!reason) {
     run(on, "pool2d", {x, w.size, w.strides, w.pads, type, ceil, exclusive, format_of(layout)},
         {out});
@@ -110,7 +119,8 @@ inline Declined pool2d_grad(On on, In x, In, In grad, IntArray size, Longs strid
                             bool ceil, bool exclusive, Text layout, Text type, bool is_global,
                             bool is_adaptive, Text algorithm, Out x_grad) {
   Window w = {size.GetData(), strides, pads};
-  const Declined reason = fit_pool(w, x, grad, layout, is_global, is_adaptive, algorithm);
+  const Declined reason =
+      fit_pool(w, x, grad, ceil, exclusive, layout, type, is_global, is_adaptive, algorithm);
   if (!reason) {
     run(on, "pool2d_grad",
         {x, grad, w.size, w.strides, w.pads, type, ceil, exclusive, format_of(layout)}, {x_grad});

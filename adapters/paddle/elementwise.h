@@ -123,7 +123,11 @@ inline void pow_grad(On on, In x, In grad, Scalar exponent, Out x_grad) {
 
 inline void elementwise_pow_grad(On on, In x, In y, In grad, Out x_grad, Out y_grad) {
   if (y_grad) {
-    const Tensor slope = make(on, "multiply", {make(on, "pow", {x, y}), make(on, "log", {x})});
+    // A power of 0 is flat where it is finite, though the logarithm is not.
+    const Tensor is_flat =
+        make(on, "logical_and", {make(on, "equal", {x, 0}), make(on, "greater_equal", {y, 0})});
+    const Tensor logarithm = make(on, "where", {is_flat, 0, make(on, "log", {x})});
+    const Tensor slope = make(on, "multiply", {make(on, "pow", {x, y}), logarithm});
     sum_into(on, y_grad, make(on, "multiply", {grad, slope}));
   }
   if (x_grad) {

@@ -168,7 +168,10 @@ inline Declined cross_entropy(On on, In logits, In label, bool is_soft, bool use
     return "Tenon's cross_entropy takes logits";
   }
   if (is_soft) {
-    const Tensor terms = make(on, "multiply", {label, make(on, "log_softmax", {logits, axis})});
+    // A class with no weight adds nothing, even if its logit is masked with -inf.
+    const Tensor logs = make(
+        on, "where", {make(on, "equal", {label, 0}), 0, make(on, "log_softmax", {logits, axis})});
+    const Tensor terms = make(on, "multiply", {label, logs});
     run(on, "negative", {make(on, "sum", {terms, Shape{axis}, true})}, {loss});
   } else {
     const Tensor labels = converted(on, labels_beside(logits, label, axis), TENON_INT64);

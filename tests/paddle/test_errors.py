@@ -82,6 +82,22 @@ def test_tenons_policy_alone_forbids_paddles_fallback(static, op):
         function(paddle.ones([2, 3, 5, 4]))
 
 
+@pytest.mark.parametrize(
+    "pool",
+    [
+        lambda x: F.avg_pool2d(x, 7),
+        lambda x: F.max_pool2d(x, 7),
+        lambda x: F.avg_pool2d(x, 3, 2, [1, 0, 2, 1], True, exclusive=False),
+        lambda x: F.avg_pool2d(x, 3, 2, "SAME", exclusive=False),
+    ],
+    ids=["wide_average", "wide_maximum", "uneven_pads", "same"],
+)
+def test_a_window_that_only_paddle_defines_is_left_to_it(rng, static, fallback_allowed, pool):
+    before = count("pool2d"), count("pool2d_grad")
+    assert_matches(pool, draw(rng, [2, 3, 7, 6]), static=static)
+    assert (count("pool2d"), count("pool2d_grad")) == (before[0] + 1, before[1] + 1)
+
+
 def test_a_step_that_falls_back_updates_its_state(rng, fallback_allowed):
     before = count("adam")
     call = "Adam", {"amsgrad": True, "beta2": 0.5}, draw(rng, [3, 4]), draw(rng, [6, 3, 4])

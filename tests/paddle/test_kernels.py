@@ -4,7 +4,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 import pytest
-from compare import DEVICE, DTYPES, assert_matches, draw, to_static
+from compare import DEVICE, assert_matches, draw, needs, results, to_static
 from numpy.testing import assert_allclose, assert_array_equal
 
 CUBE = [2, 3, 4]
@@ -142,6 +142,36 @@ def test_matches_the_cpu(rng, static, name):
     assert_matches(function, *inputs(rng, specs), static=static, gradients=name in WITH_GRADIENTS)
 
 
+def test_a_power_of_0_has_finite_gradients(static):
+    assert_matches(paddle.pow, np.float32([0, 0, 0, 2]), np.float32([0, 1, 2.5, 0]), static=static)
+
+
+def test_a_soft_label_may_pass_over_a_masked_logit(static):
+    def loss(logits, label):
+        return F.cross_entropy(logits, label.detach(), soft_label=True)
+
+    assert_matches(loss, np.float32([[0, -np.inf, 1]]), np.float32([[0.5, 0, 0.5]]), static=static)
+
+
+# Each is a function, its input, and the results on Tenon and on Paddle's CPU.
+DEPARTURES = {
+    "relu": (F.relu, [np.nan], np.nan, 0),
+    "sign": (paddle.sign, [np.nan], 0, np.nan),
+    "argmax": (lambda x: [x.argmax(), (-x).argmin()], [1, 2, np.nan], 2, 1),
+    "cast": (lambda x: x.astype("uint8"), [-1], 0, 255),
+    "log_softmax": (lambda x: F.log_softmax(x)[0], [0, 200], -200, -64),
+    "cross_entropy": (lambda x: F.cross_entropy(x, paddle.to_tensor([0])), [[0, 200]], 200, 64),
+    "batch_norm": (lambda x: paddle.nn.BatchNorm1D(1)(x), [[3]], 0, 3),
+}
+
+
+@pytest.mark.parametrize("name", DEPARTURES)
+def test_a_documented_departure(name):
+    function, x, ours, theirs = DEPARTURES[name]
+    for device, expected in (DEVICE, ours), ("cpu", theirs):
+        assert_allclose(results(device, function, [np.float32(x)], False, False), expected, 1e-6)
+
+
 def test_random_values_follow_the_seed_and_their_distribution():
     def sample():
         shape = [20000]
@@ -199,7 +229,7 @@ def test_optimisers_match_the_cpu(rng, name, options):
     assert_allclose(optimise(DEVICE, *call), optimise("cpu", *call), atol=1e-5)
 
 
-@pytest.mark.skipif("float16" not in DTYPES, reason="the backend has no float16")
+@needs("float16")
 def test_adam_steps_a_float16_weight_that_has_no_master(rng):
     call = "Adam", {}, draw(rng, [3, 4]), draw(rng, [3, 3, 4])
     assert_allclose(optimise(DEVICE, *call, "float16"), optimise("cpu", *call), atol=1e-2)
@@ -224,7 +254,7 @@ def test_adam_takes_a_sparse_gradient_as_the_dense_one(rng):
         train(DEVICE, True, lazy_mode=True)
 
 
-@pytest.mark.skipif("float16" not in DTYPES, reason="the backend has no float16")
+@needs("float16")
 @pytest.mark.parametrize("name", ["SGD", "AdamW"])
 def test_a_master_weight_gathers_steps_too_small_for_float16(name):
     start, gradients = np.full([4], 1024, "float32"), np.ones([30, 4], "float32")
