@@ -6,7 +6,7 @@
 
 #include "support/problem.h"
 
-enum { MOST_METHODS = 4 };
+enum { MOST_METHODS = 5 };
 
 typedef struct ceiling ceiling;
 struct ceiling {

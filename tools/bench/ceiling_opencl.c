@@ -31,16 +31,56 @@ enum { DEVICE_TYPE = 0x1000, DEVICE_TYPE_GPU = 1 << 2, MEM_READ_WRITE = 1 };
   X(ReleaseProgram, int32_t, (void *))                                                             \
   X(ReleaseCommandQueue, int32_t, (void *))
 
+/* A fill ignores `from`. The streaming kernels are for a CPU, and take a long piece each: OpenCL C
+ * has no store that goes past the cache, but Clang has. One run of reads may not keep memory busy,
+ * so the last copy alternates between four. */
 static const char *source =
-    "kernel void copy16(global uint4 *to, global const uint4 *from) {"
-    "  to[get_global_id(0)] = from[get_global_id(0)]; }"
-    "kernel void copy64(global uint16 *to, global const uint16 *from) {"
-    "  to[get_global_id(0)] = from[get_global_id(0)]; }"
-    "kernel void fill16(global uint4 *to) { to[get_global_id(0)] = (uint4)(0x01020304); }"
-    "kernel void fill64(global uint16 *to) { to[get_global_id(0)] = (uint16)(0x01020304); }";
+    "#if defined(__clang__) && defined(__x86_64__)\n"
+    "#define STREAM(value, at) __builtin_nontemporal_store(value, at)\n"
+    "#define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))\n"
+    "#define FENCE() __builtin_ia32_sfence()\n"
+    "#else\n"
+    "#define STREAM(value, at) *(at) = value\n"
+    "#define PREFETCH(at)\n"
+    "#define FENCE()\n"
+    "#endif\n"
+    "#define KERNEL(name, T) kernel void name(global T *to, global const T *from, ulong n)\n"
+    "#define ID get_global_id(0)\n"
+    "#define WORD 0x01020304\n"
+    "KERNEL(copy16, uint4) { to[ID] = from[ID]; }"
+    "KERNEL(copy64, uint16) { to[ID] = from[ID]; }"
+    "KERNEL(fill16, uint4) { to[ID] = (uint4)(WORD); }"
+    "KERNEL(fill64, uint16) { to[ID] = (uint16)(WORD); }"
+    "KERNEL(stream_fill, uint16) {"
+    "  for (ulong i = ID * n; i < ID * n + n; i++) STREAM((uint16)(WORD), to + i);"
+    "  FENCE(); }"
+    "KERNEL(stream_copy, uint16) {"
+    "  for (ulong i = ID * n; i < ID * n + n; i++) STREAM(from[i], to + i);"
+    "  FENCE(); }"
+    "KERNEL(stream_runs, uint16) {"
+    "  for (ulong i = ID * n; i < ID * n + n / 4; i++)"
+    "    for (ulong run = 0, at = i; run < 4; run++, at += n / 4) {"
+    "      PREFETCH(from + at + 16);"
+    "      STREAM(from[at], to + at); }"
+    "  FENCE(); }";
 
-/* Work sizes are multiples of this many bytes, so that the driver can choose large groups. */
-enum { KERNELS = 4, GRAIN = 16 << 10 };
+/* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. */
+enum { KERNELS = MOST_METHODS - 1, PIECES = 64 };
+static const struct {
+  const char *name, *method;
+  size_t width;
+  bool streams;
+} kernels[2][KERNELS] = {{{"copy16", "uint4 copy kernel", 16},
+                          {"copy64", "uint16 copy kernel", 64},
+                          {"stream_copy", "streaming copy kernel", 64, true},
+                          {"stream_runs", "interleaved streaming copy kernel", 64, true}},
+                         {{"fill16", "uint4 fill kernel", 16},
+                          {"fill64", "uint16 fill kernel", 64},
+                          {"stream_fill", "streaming fill kernel", 64, true}}};
+
+/* Work sizes are multiples of this many bytes, so that the driver can choose large groups, and each
+ * piece is four runs of whole lines. */
+enum { GRAIN = PIECES * 4 * 64 };
 
 typedef struct {
   ceiling base;
@@ -48,8 +88,9 @@ typedef struct {
   result(*name) parameters; /* NOLINT: not an expression                                           \
                              */
   FUNCTIONS(DECLARE)
+  const char *methods[2][MOST_METHODS + 1];
   void *context, *queue, *program;
-  void *kernels[KERNELS];
+  void *kernels[2][KERNELS];
   void *buffers[2]; /* destination, source */
   size_t reserved;
 } opencl_ceiling;
@@ -96,25 +137,26 @@ static bool reserve(ceiling *base, size_t bytes, problem *why) {
   return succeeded(self->Finish(self->queue), "clFinish", why);
 }
 
-static bool launch(opencl_ceiling *self, bool fill, bool wide, size_t bytes, problem *why) {
-  void *kernel = self->kernels[2 * fill + wide];
-  const size_t items = bytes / (wide ? 64 : 16);
-  for (uint32_t i = 0; i < (fill ? 1 : 2); i++) {
-    if (!succeeded(self->SetKernelArg(kernel, i, sizeof(void *), &self->buffers[i]),
-                   "clSetKernelArg", why)) {
-      return false;
-    }
+static bool launch(opencl_ceiling *self, bool fill, int index, size_t bytes, problem *why) {
+  void *kernel = self->kernels[fill][index];
+  const bool streams = kernels[fill][index].streams;
+  const size_t vectors = bytes / kernels[fill][index].width, items = streams ? PIECES : vectors;
+  const uint64_t each = vectors / items;
+  int32_t code = self->SetKernelArg(kernel, 2, sizeof each, &each);
+  for (uint32_t i = 0; i < 2 && !code; i++) {
+    code = self->SetKernelArg(kernel, i, sizeof(void *), &self->buffers[i]);
   }
-  return succeeded(
-      self->EnqueueNDRangeKernel(self->queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL),
-      "clEnqueueNDRangeKernel", why);
+  return succeeded(code, "clSetKernelArg", why) &&
+         succeeded(self->EnqueueNDRangeKernel(self->queue, kernel, 1, NULL, &items,
+                                              streams ? &(size_t){1} : NULL, 0, NULL, NULL),
+                   "clEnqueueNDRangeKernel", why);
 }
 
 static bool run(ceiling *base, bool fill, int method, size_t bytes, problem *why) {
   opencl_ceiling *self = (opencl_ceiling *)base;
   bytes = whole_grains(bytes);
   const bool queued =
-      method > 0 ? launch(self, fill, method == 2, bytes, why)
+      method > 0 ? launch(self, fill, method - 1, bytes, why)
       : fill     ? fill_buffer(self, self->buffers[0], bytes, why)
              : succeeded(self->EnqueueCopyBuffer(self->queue, self->buffers[1], self->buffers[0], 0,
                                                  0, bytes, 0, NULL, NULL),
@@ -125,8 +167,10 @@ static bool run(ceiling *base, bool fill, int method, size_t bytes, problem *why
 static void close_ceiling(ceiling *base) {
   opencl_ceiling *self = (opencl_ceiling *)base;
   release_buffers(self);
-  for (int i = 0; i < KERNELS && self->kernels[i]; i++) {
-    self->ReleaseKernel(self->kernels[i]);
+  for (int fill = 0; fill < 2; fill++) {
+    for (int i = 0; i < KERNELS && self->kernels[fill][i]; i++) {
+      self->ReleaseKernel(self->kernels[fill][i]);
+    }
   }
   if (self->program) {
     self->ReleaseProgram(self->program);
@@ -144,7 +188,6 @@ static bool find(void *loader, const char *name, void *out_function, problem *wh
 }
 
 static bool start(opencl_ceiling *self, const tenon_opencl_extension *native, problem *why) {
-  static const char *const names[KERNELS] = {"copy16", "copy64", "fill16", "fill64"};
   /* The plugin already has it open, and keeps it so. */
   void *loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!loader) {
@@ -169,24 +212,28 @@ static bool start(opencl_ceiling *self, const tenon_opencl_extension *native, pr
   bool ready = succeeded(code, "clCreateProgramWithSource", why) &&
                succeeded(self->BuildProgram(self->program, 1, &native->device, "", NULL, NULL),
                          "clBuildProgram", why);
-  for (int i = 0; i < KERNELS && ready; i++) {
-    self->kernels[i] = self->CreateKernel(self->program, names[i], &code);
-    ready = succeeded(code, "clCreateKernel", why);
+  for (int fill = 0; fill < 2; fill++) {
+    for (int i = 0; i < KERNELS && kernels[fill][i].name && ready; i++) {
+      if (kernels[fill][i].streams && self->base.is_gpu) {
+        break;
+      }
+      self->methods[fill][1 + i] = kernels[fill][i].method;
+      self->kernels[fill][i] = self->CreateKernel(self->program, kernels[fill][i].name, &code);
+      ready = succeeded(code, "clCreateKernel", why);
+    }
   }
   return ready;
 }
 
 ceiling *ceiling_on_opencl(const void *extension, problem *why) {
-  static const char *const copies[] = {"clEnqueueCopyBuffer", "uint4 copy kernel",
-                                       "uint16 copy kernel", NULL};
-  static const char *const fills[] = {"clEnqueueFillBuffer", "uint4 fill kernel",
-                                      "uint16 fill kernel", NULL};
   opencl_ceiling *self = calloc(1, sizeof *self);
   if (!self) {
     problem_describe(why, "out of memory");
     return NULL;
   }
-  self->base = (ceiling){copies, fills, false, reserve, run, close_ceiling};
+  self->methods[0][0] = "clEnqueueCopyBuffer";
+  self->methods[1][0] = "clEnqueueFillBuffer";
+  self->base = (ceiling){self->methods[0], self->methods[1], false, reserve, run, close_ceiling};
   if (!start(self, extension, why)) {
     close_ceiling(&self->base);
     return NULL;
