@@ -1,7 +1,10 @@
-/* A backend whose kernels are as fast as can be, because they write nothing. */
+/* A backend whose kernels are as fast as can be, because they write nothing. Only its `cast` and
+ * `add` work, so that a float16 `add` can be derived. */
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/plugin.h>
+
+#include "bench/numbers.h"
 
 static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
   (void)ctx;
@@ -41,10 +44,32 @@ static tenon_status idle(tenon_context *ctx, const tenon_arg *in, const tenon_ar
   return TENON_OK;
 }
 
+static void *data_of(const tenon_arg *arg) {
+  return (char *)arg->as.tensor->memory.handle + arg->as.tensor->memory.offset;
+}
+
+static double element(const tenon_arg *arg, int64_t i) {
+  return number_get(data_of(arg), arg->as.tensor->dtype, i);
+}
+
+/* A cast is a sum of one tensor. */
+static tenon_status add(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  (void)ctx;
+  for (int64_t i = 0; i < out->as.tensor->count; i++) {
+    const double sum = element(in, i) + (in[1].kind == TENON_KIND_TENSOR ? element(in + 1, i) : 0);
+    number_set(data_of(out), out->as.tensor->dtype, i, (float)sum);
+  }
+  return TENON_OK;
+}
+
 static tenon_status load(tenon_context *ctx) {
-  static const char *const ops[] = {"stack",       "stack_grad", "cummax",
-                                    "cummax_grad", "pad3d",      "pad3d_grad"};
-  tenon_status status = TENON_OK;
+  static const char *const ops[] = {"stack",          "stack_grad", "cummax", "cummax_grad",
+                                    "pad3d",          "pad3d_grad", "full",   "exp",
+                                    "where",          "sum",        "matmul", "take_along_axis",
+                                    "put_along_axis", "cumsum",     "argsort"};
+  tenon_status status = tenon_add_kernel(ctx, "cast", "float16,float32", add);
+  status = status ? status : tenon_add_kernel(ctx, "add", "float32", add);
+  status = status ? status : tenon_add_kernel(ctx, "random_bits", "int32", idle);
   for (size_t i = 0; i < sizeof ops / sizeof *ops && !status; i++) {
     status = tenon_add_kernel(ctx, ops[i], "float32", idle);
   }

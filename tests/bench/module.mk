@@ -1,3 +1,4 @@
+$(call objects,tests/bench/idle.c): INCLUDES += -Itools $(HOST_INCLUDES)
 $(eval $(call shared_object,$(TEST_PLUGIN_DIR)/bench_idle.so,$(call objects,tests/bench/idle.c)))
 
 .PHONY: check-bench

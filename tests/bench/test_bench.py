@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,11 @@ def bench(*arguments, **environment):
         text=True,
         env={**os.environ, **environment},
     )
+
+
+def bench_idle(*arguments):
+    plugin = BUILD / "tests/plugins/bench_idle.so"
+    return bench("--backend", "idle", *arguments, TENON_PLUGIN_PATH=str(plugin))
 
 
 def test_it_lists_the_30_workloads():
@@ -43,6 +49,7 @@ def test_json_counts_the_bytes_that_each_op_must_move():
     for row in report["workloads"]:
         ratio = row["ceiling_seconds"] / row["seconds"]
         assert row["ceiling_fraction"] == pytest.approx(ratio, rel=0.01)
+        assert not {"flops", "derived"} & row.keys()
     assert report["dispatch_ns"] > 0
 
 
@@ -53,11 +60,43 @@ def test_the_table_marks_a_workload_that_fell_back():
 
 
 def test_a_wrong_result_is_reported_and_not_timed():
-    plugin = BUILD / "tests/plugins/bench_idle.so"
-    result = bench("--backend", "idle", "--json", "--only", "@l2", TENON_PLUGIN_PATH=str(plugin))
+    result = bench_idle("--json", "--only", "@l2")
     assert result.returncode == 1
     assert json.loads(result.stdout)["workloads"] == []
     assert result.stderr.count("of the result is wrong") == 6
+
+
+def test_every_primitive_is_checked_and_timed():
+    result = bench("--primitives", "--json", "--rounds", "1")
+    assert result.returncode == 0, result.stderr
+    rows = {row["name"]: row for row in json.loads(result.stdout)["workloads"]}
+    assert list(rows) == bench("--primitives", "--list").stdout.split()
+    twelve = "copy fill unary binary where reduce matmul gather scatter scan sort random"
+    assert {name.split("/")[0] for name in rows} == set(twelve.split())
+    assert not any(row["derived"] or row["fell_back"] for row in rows.values())
+    assert rows["binary/add/row"]["bytes"] == 4 * (2 * 4096 + 1) * 1024
+    assert rows["matmul/matmul/plain"]["flops"] == 2 * 256 * 512 * 512
+
+
+def test_primitives_scale_and_products_show_their_rate():
+    result = bench("--primitives", "--rounds", "1", "--scale", "3", "--only", "matmul,scatter")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("GFLOP/s") == 3
+
+
+def test_the_table_marks_a_primitive_that_has_no_kernel():
+    result = bench_idle("--primitives", "--rounds", "1", "--only", "unary/abs,binary/add/float16")
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"unary/abs .*\(fell back.*\n.*float16 .*\(derived\)", result.stdout)
+
+
+def test_a_wrong_primitive_is_reported_and_not_timed():
+    only = "--primitives", "--only", "fill,exp,where,sum,matmul,gather,scatter,sort,random"
+    result = bench_idle("--json", *only)
+    assert result.returncode == 1
+    assert json.loads(result.stdout)["workloads"] == []
+    wrong = re.findall(r"(\S+): element \d+ of the result is wrong", result.stderr)
+    assert wrong == bench("--list", *only).stdout.split()
 
 
 @pytest.mark.parametrize(
@@ -66,6 +105,8 @@ def test_a_wrong_result_is_reported_and_not_timed():
         (["--rounds", "0"], "from 1 to 1000"),
         (["--scale"], "needs a value"),
         (["--fast"], "--fast: unknown option"),
+        (["--primitives", "--extra"], "no variants"),
+        (["--primitives", "--only", "stack"], "--list --primitives"),
         (["stack"], "use --only"),
         (["--only", "no\x1bsuch"], "no\\x1bsuch: no workload matches"),
     ],

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "measure.h"
+#include "primitives.h"
 #include "support/text.h"
 
 static const char help[] =
@@ -21,6 +22,7 @@ static const char help[] =
     "  --only NAMES    only the workloads that match one of these comma-separated parts of a\n"
     "                  name or shell patterns\n"
     "  --extra         add the variants, named WORKLOAD@VARIANT: other dtypes, sizes and data\n"
+    "  --primitives    time the twelve primitives in place of the 30 workloads\n"
     "  --list          print the names and stop\n"
     "  --rounds N      timings of each (default 11)\n"
     "  --scale N       make the tensors N times as large (default 1, or 4 on a GPU)\n"
@@ -30,7 +32,7 @@ static const char help[] =
 
 typedef struct {
   const char *backend, *only;
-  bool json, extra, list;
+  bool json, extra, primitives, list;
   long rounds, scale;
 } request;
 
@@ -61,15 +63,12 @@ static int read_count(const char *option, const char *text, long most, long *out
 
 /* Returns an exit code, or GO_ON. */
 static int read_request(int argc, char **argv, request *r) {
-  static const struct option options[] = {{"backend", required_argument, NULL, 'b'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"only", required_argument, NULL, 'o'},
-                                          {"extra", no_argument, NULL, 'e'},
-                                          {"list", no_argument, NULL, 'l'},
-                                          {"rounds", required_argument, NULL, 'r'},
-                                          {"scale", required_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {NULL, 0, NULL, 0}};
+  static const struct option options[] = {
+      {"backend", required_argument, NULL, 'b'}, {"json", no_argument, NULL, 'j'},
+      {"only", required_argument, NULL, 'o'},    {"extra", no_argument, NULL, 'e'},
+      {"primitives", no_argument, NULL, 'p'},    {"list", no_argument, NULL, 'l'},
+      {"rounds", required_argument, NULL, 'r'},  {"scale", required_argument, NULL, 's'},
+      {"help", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0}};
   int code = GO_ON;
   optind = 0;
   for (int at = 1, option;
@@ -80,6 +79,7 @@ static int read_request(int argc, char **argv, request *r) {
     case 'j': r->json = true; break;
     case 'o': r->only = optarg; break;
     case 'e': r->extra = true; break;
+    case 'p': r->primitives = true; break;
     case 'l': r->list = true; break;
     case 'r': code = read_count("--rounds", optarg, MOST_ROUNDS, &r->rounds); break;
     case 's': code = read_count("--scale", optarg, MOST_SCALE, &r->scale); break;
@@ -87,6 +87,9 @@ static int read_request(int argc, char **argv, request *r) {
     case ':': return wrong_usage(argv[at], "this option needs a value");
     default: return wrong_usage(argv[at], "unknown option");
     }
+  }
+  if (code == GO_ON && r->primitives && r->extra) {
+    return wrong_usage("--extra", "the primitives have no variants");
   }
   return code == GO_ON && optind < argc
              ? wrong_usage(argv[optind], "unexpected argument; to pick workloads, use --only")
@@ -109,7 +112,9 @@ static bool matches(const char *name, const char *patterns) {
 /* Gives the first wanted workload from *index on, and moves the index past it. */
 static bool next_wanted(const request *r, size_t *index, workload *out_workload) {
   const bool extra = r->extra || (r->only && strchr(r->only, '@'));
-  while ((extra || *index < STANDARD_WORKLOADS) && workload_at((*index)++, out_workload)) {
+  while (r->primitives
+             ? primitive_at((*index)++, out_workload)
+             : (extra || *index < STANDARD_WORKLOADS) && workload_at((*index)++, out_workload)) {
     if (!r->only || matches(out_workload->name, r->only)) {
       return true;
     }
@@ -142,15 +147,23 @@ static void print_workload(const request *r, const measurement *m, bool is_first
     printf("%s\n    {\"name\": \"%s\", \"seconds\": %.6g, \"bytes\": %" PRId64
            ", \"ceiling_fraction\": %.4g, \"spread\": %.3f, \"ceiling_seconds\": %.6g, "
            "\"ceiling_spread\": %.3f, \"ceiling_method\": \"%s\", \"output_bytes\": %" PRId64
-           ", \"added_bytes\": %" PRId64 ", \"fell_back\": %s}",
+           ", \"added_bytes\": %" PRId64 ", \"fell_back\": %s",
            is_first ? "" : ",", m->load.name, m->tenon.median, m->bytes, fraction_of(m),
            m->tenon.spread, m->limit.median, m->limit.spread, m->method, m->output_bytes,
            m->added_bytes, m->fell_back ? "true" : "false");
+    if (r->primitives) {
+      printf(", \"derived\": %s, \"flops\": %" PRId64, m->derived ? "true" : "false", m->flops);
+    }
+    putchar('}');
   } else {
     const double gigabytes = (double)m->bytes * 1e-9;
-    printf("%-36s %10.4f %6.0f%% %7.1f %8.1f %7.0f%%%s\n", m->load.name, m->tenon.median * 1e3,
+    printf("%-36s %10.4f %6.0f%% %7.1f %8.1f %7.0f%%", m->load.name, m->tenon.median * 1e3,
            m->tenon.spread * 100, gigabytes / m->tenon.median, gigabytes / m->limit.median,
-           fraction_of(m) * 100, m->fell_back ? "  (fell back to the CPU)" : "");
+           fraction_of(m) * 100);
+    if (m->flops) {
+      printf("  %.1f GFLOP/s", (double)m->flops * 1e-9 / m->tenon.median);
+    }
+    puts(m->fell_back ? "  (fell back to the CPU)" : m->derived ? "  (derived)" : "");
   }
   fflush(stdout);
 }
@@ -197,7 +210,8 @@ static int run(const request *r, testbed *s) {
     complain("dispatch", why.text);
     code = 1;
   }
-  print_end(r, done ? exp(log_sum / done) : NAN, dispatch.median * 1e9);
+  /* Memory does not bound every primitive, so their fractions have no useful mean. */
+  print_end(r, done && !r->primitives ? exp(log_sum / done) : NAN, dispatch.median * 1e9);
   return code;
 }
 
@@ -210,7 +224,8 @@ int bench_main(int argc, char **argv) {
   workload load;
   if (!next_wanted(&r, &(size_t){0}, &load)) {
     return wrong_usage(r.only ? r.only : "",
-                       "no workload matches; --list --extra shows their names");
+                       r.primitives ? "no workload matches; --list --primitives shows their names"
+                                    : "no workload matches; --list --extra shows their names");
   }
   if (r.list) {
     for (size_t index = 0; next_wanted(&r, &index, &load);) {

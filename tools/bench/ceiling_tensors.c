@@ -240,16 +240,18 @@ ceiling *ceiling_on_host(tenon_device *device, int threads, problem *why) {
   return &self->base;
 }
 
-/* A driver has no fill, so that is a copy of half the bytes, which is as much traffic. */
+/* A driver has no fill, so that is a copy of half the bytes, which is as much traffic. One with no
+ * copy either leaves it to its `cast` kernel, which does best with wide elements. */
 static bool run_on_driver(ceiling *base, bool fill, int method, size_t bytes, problem *why) {
   (void)method;
   tensor_ceiling *self = (tensor_ceiling *)base;
-  const int64_t length = (int64_t)(fill ? bytes / 2 : bytes);
+  const int64_t length = (int64_t)((fill ? bytes / 2 : bytes) + 7) / 8;
   tenon_tensor *to = NULL;
   tenon_tensor *from = NULL;
-  const bool failed = tenon_tensor_view(self->buffers[0], 0, 1, &length, NULL, &to) ||
-                      tenon_tensor_view(self->buffers[1], 0, 1, &length, NULL, &from) ||
-                      tenon_tensor_copy(to, from) || tenon_device_wait(self->device);
+  const bool failed =
+      tenon_tensor_view_as(self->buffers[0], 0, TENON_INT64, 1, &length, NULL, &to) ||
+      tenon_tensor_view_as(self->buffers[1], 0, TENON_INT64, 1, &length, NULL, &from) ||
+      tenon_tensor_copy(to, from) || tenon_device_wait(self->device);
   tenon_tensor_release(to);
   tenon_tensor_release(from);
   return !failed || PROBLEM(why, "the ceiling's copy: %s", tenon_last_error());

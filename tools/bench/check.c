@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "numbers.h"
-#include "testbed.h"
+#include "primitives.h"
 
 /* Each check returns the first wrong element, or one of these. */
 enum { ALL_RIGHT = -1, NO_MEMORY = -2 };
@@ -188,6 +188,7 @@ static int64_t first_wrong(const job *j, const char *got) {
   case CUMMAX_GRAD: return check_cummax_grad(j, got);
   case PAD3D:
   case PAD3D_GRAD: return check_pad(j, got);
+  case PRIMITIVE: return primitive_check(j, got);
   default: return check_flat(j, got);
   }
 }

@@ -3,17 +3,12 @@
 
 #include "common/clock.h"
 #include "numbers.h"
-#include "testbed.h"
+#include "primitives.h"
 
 /* Larger inputs go round the noise again. */
 enum { NOISE_LENGTH = 1 << 25 };
 
-static float uniform_at(uint64_t i) {
-  uint64_t bits = (i + 1) * 0x9e3779b97f4a7c15U;
-  bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
-  bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93U;
-  return (float)((bits >> 40) + 1) * 0x1p-24F;
-}
+static float uniform_at(uint64_t i) { return (float)((number_hash(i) >> 40) + 1) * 0x1p-24F; }
 
 static bool draw_noise(testbed *s, int64_t count) {
   s->noise = s->noise ? s->noise : host_buffer(NOISE_LENGTH * sizeof *s->noise);
@@ -94,7 +89,8 @@ static tenon_status make_inputs(job *j, const int64_t *padded) {
   return status;
 }
 
-bool job_open(job *j, testbed *on, const workload *load, problem *why) {
+static bool open_standard(job *j, problem *why) {
+  const workload *load = &j->load;
   const workload_op op = load->op;
   const int64_t size = (int64_t)tenon_dtype_size(load->dtype);
   const int64_t count = workload_count(load);
@@ -102,29 +98,41 @@ bool job_open(job *j, testbed *on, const workload *load, problem *why) {
   workload_padded_shape(load, padded.shape);
   const int64_t index_bytes = count * (int64_t)sizeof(int64_t);
 
-  *j = (job){.on = on, .load = *load};
+  j->only_writes = op == FULL_SR;
   j->data_count = op == FULL_SR ? 0 : op == PAD3D_GRAD ? workload_count(&padded) : count;
   j->output_bytes =
       (op == PAD3D ? workload_count(&padded) : count) * size + (op == CUMMAX ? index_bytes : 0);
   const bool only_crops = op == PAD3D_GRAD && load->mode == TENON_PAD_CONSTANT;
   j->bytes = j->output_bytes + (only_crops ? count : j->data_count) * size +
              (op == CUMMAX_GRAD ? index_bytes : 0);
-  j->repeats = (int)(1 + (16 << 20) / j->bytes);
 
   j->data = host_buffer((size_t)(j->data_count * size));
   j->indices = host_buffer(op == CUMMAX_GRAD ? (size_t)index_bytes : 0);
-  if (!j->data || !j->indices || !draw_noise(on, j->data_count)) {
+  if (!j->data || !j->indices || !draw_noise(j->on, j->data_count)) {
     return PROBLEM(why, "out of memory");
   }
-  if (make_inputs(j, padded.shape)) {
-    return PROBLEM(why, "%s", tenon_last_error());
+  return !make_inputs(j, padded.shape) || PROBLEM(why, "%s", tenon_last_error());
+}
+
+static size_t ceiling_bytes(const job *j) {
+  return (size_t)(j->only_writes ? j->bytes : j->bytes / 2);
+}
+
+bool job_open(job *j, testbed *on, const workload *load, problem *why) {
+  *j = (job){.on = on, .load = *load};
+  if (!(load->op == PRIMITIVE ? primitive_open(j, why) : open_standard(j, why))) {
+    return false;
   }
-  return on->limit->reserve(on->limit, (size_t)(op == FULL_SR ? j->bytes : j->bytes / 2), why);
+  j->repeats = load->op == PRIMITIVE ? 1 : (int)(1 + (16 << 20) / j->bytes);
+  return on->limit->reserve(on->limit, ceiling_bytes(j), why);
 }
 
 void job_close(job *j) {
   for (int64_t k = 0; k < j->input_count; k++) {
     tenon_tensor_release(j->inputs[k]);
+  }
+  for (size_t k = 0; k < j->argument_count; k++) {
+    tenon_value_release(&j->arguments[k]);
   }
   tenon_tensor_release(j->x);
   tenon_tensor_release(j->index_tensor);
@@ -173,6 +181,7 @@ static tenon_status call(job *j, results *r) {
                        out, NULL);
   case PAD3D_GRAD:
     return tenon_pad3d_grad(runtime, j->x, input, pads, w->mode, w->format, out, NULL);
+  case PRIMITIVE: return primitive_call(j, r);
   default: return call_full_sr(j, r);
   }
 }
@@ -209,10 +218,9 @@ bool job_time(job *j, double *out_seconds, problem *why) {
 
 bool job_time_ceiling(job *j, int method, double *out_seconds, problem *why) {
   ceiling *limit = j->on->limit;
-  const bool fill = j->load.op == FULL_SR;
   const double start = tn_seconds();
   for (int i = 0; i < j->repeats; i++) {
-    if (!limit->run(limit, fill, method, (size_t)(fill ? j->bytes : j->bytes / 2), why)) {
+    if (!limit->run(limit, j->only_writes, method, ceiling_bytes(j), why)) {
       return false;
     }
   }
@@ -221,5 +229,5 @@ bool job_time_ceiling(job *j, int method, double *out_seconds, problem *why) {
 }
 
 const char *const *job_ceiling_methods(const job *j) {
-  return j->load.op == FULL_SR ? j->on->limit->fills : j->on->limit->copies;
+  return j->only_writes ? j->on->limit->fills : j->on->limit->copies;
 }

@@ -1,5 +1,6 @@
 #include "measure.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,14 +49,20 @@ static bool check_first_call(job *j, measurement *out, problem *why) {
   }
   out->added_bytes = before < 0 ? -1 : peak_resident_bytes() - before;
   out->fell_back = tenon_fallback_total(j->on->runtime) != fallbacks;
+  out->derived = j->lacks_kernel && !out->fell_back;
   const bool right = job_check(j, &r, why);
   results_release(&r);
   return right;
 }
 
+/* A primitive may still be a plain loop, so its rounds end once its calls have taken this long for
+ * each round that was asked for. */
+#define SECONDS_PER_ROUND 0.02
+
 static bool take_turns(job *j, int rounds, measurement *out, problem *why) {
   const char *const *methods = job_ceiling_methods(j);
   double samples[1 + MOST_METHODS][MOST_ROUNDS];
+  double seconds_left = j->load.op == PRIMITIVE ? rounds * SECONDS_PER_ROUND : INFINITY;
   for (int round = 0; round < rounds; round++) {
     for (int m = -1; m < 0 || methods[m]; m++) {
       /* The first of the two pays for writing back what the previous contender left in the cache.
@@ -67,6 +74,8 @@ static bool take_turns(job *j, int rounds, measurement *out, problem *why) {
         }
       }
     }
+    seconds_left -= samples[0][round];
+    rounds = seconds_left > 0 ? rounds : round + 1;
   }
   out->tenon = summarise(samples[0], rounds);
   for (int m = 0; methods[m]; m++) {
@@ -87,6 +96,7 @@ bool measure_workload(testbed *s, const workload *load, int rounds, measurement 
                         take_turns(&j, rounds, out, why);
   out->bytes = j.bytes;
   out->output_bytes = j.output_bytes;
+  out->flops = j.flops;
   job_close(&j);
   return measured;
 }

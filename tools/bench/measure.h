@@ -13,12 +13,12 @@ typedef struct {
 
 typedef struct {
   workload load;
-  int64_t bytes, output_bytes;
+  int64_t bytes, output_bytes, flops;
   /* What the first call adds to the process's peak resident memory, from an empty pool; or -1. */
   int64_t added_bytes;
   timing tenon, limit;
   const char *method; /* that set the ceiling */
-  bool fell_back;
+  bool fell_back, derived;
 } measurement;
 
 /* Checks one result, then takes turns between the op and each of the ceiling's methods. */

@@ -32,7 +32,15 @@ typedef struct {
   tenon_tensor *x, *index_tensor;
   tenon_tensor *inputs[MOST_SLICES];
   int64_t input_count;
-  int64_t bytes; /* that the op must read and write */
+  /* For a primitive, in place of those. */
+  const tenon_op *op;
+  tenon_value arguments[TENON_MAX_ARGUMENTS];
+  size_t argument_count;
+  bool lacks_kernel;
+  int64_t flops; /* of a product */
+
+  bool only_writes; /* so its ceiling is a fill */
+  int64_t bytes;    /* that the op must read and write */
   int64_t output_bytes;
   int repeats; /* calls in one timing, so that a short one lasts long enough */
 } job;

@@ -13,8 +13,11 @@ typedef enum {
   CUMMAX_GRAD,
   PAD3D,
   PAD3D_GRAD,
-  FULL_SR
+  FULL_SR,
+  PRIMITIVE
 } workload_op;
+
+typedef struct primitive primitive;
 
 enum { STANDARD_WORKLOADS = 30, WORKLOAD_PAD = 2, MOST_SLICES = 64 };
 #define WORKLOAD_FILL 3
@@ -22,6 +25,7 @@ enum { STANDARD_WORKLOADS = 30, WORKLOAD_PAD = 2, MOST_SLICES = 64 };
 typedef struct {
   char name[64];
   workload_op op;
+  const primitive *primitive; /* see primitives.h */
   tenon_dtype dtype;
   int32_t rank;
   int64_t shape[5]; /* of x; for the stacks, of the stacked tensor */
