@@ -50,7 +50,7 @@ static int64_t count_of(const job *j, const operand *o) {
 }
 
 static int64_t bytes_of(const job *j, const operand *o) {
-  return o ? count_of(j, o) * (int64_t)tenon_dtype_size(o->dtype) : 0;
+  return count_of(j, o) * (int64_t)tenon_dtype_size(o->dtype);
 }
 
 /* An element of input k, which broadcasts. Floats are multiples of 1/128 from -2 to 2, so that sums
@@ -231,7 +231,8 @@ bool primitive_open(job *j, problem *why) {
   const char *op_name = strchr(p->name, '/') + 1;
   snprintf(text, sizeof text, "tenon.%.*s", (int)strcspn(op_name, "/"), op_name);
   tenon_status status = tenon_op_find(j->on->runtime, text, &j->op);
-  j->bytes = j->output_bytes = bytes_of(j, p->outputs[0]) + bytes_of(j, p->outputs[1]);
+  j->bytes = j->output_bytes =
+      bytes_of(j, p->outputs[0]) + (p->outputs[1] ? bytes_of(j, p->outputs[1]) : 0);
   j->flops = p->holds == is_product ? 2 * count_of(j, p->outputs[0]) * p->columns : 0;
   j->only_writes = !p->inputs[0];
   for (int k = 0; k < MOST_INPUTS && p->inputs[k] && !status; k++) {
