@@ -4,16 +4,18 @@
 #include "move.h"
 #include "scan_loops.h"
 
-static const leader no_leader = {INT64_MIN, 0, 0};
-
 enum {
   PIECE = SINK_PIECE / 8, /* elements that go to the sinks at once */
-  SHORT_LINE = 64,
+  SHORT_LINE = 128,
+  WALK_COST = 32, /* of an element, in bytes moved */
   FEW_COLUMNS = 8,
-  STRIP = 1024, /* the most columns that advance together */
+  SHARED_ROW = 256, /* within the cache, threads that cut up fewer columns slow each other */
+  STRIP = 1024,     /* the most columns that advance together */
   BLOCK_BYTES =
       128 << 10 /* of a line that threads share; it is read twice, so it must stay cached */
 };
+
+_Static_assert((int)PIECE <= MOST_WALKED, "a piece is walked at once");
 
 typedef struct {
   const char *x;
@@ -78,12 +80,15 @@ static leader scan_line(outputs *to, const scan_job *job, const char *line, int6
       first += quiet;
     }
     if (quiet < most) {
-      const stretch part = {x + quiet * job->size,      sink_reserve(&to->values),
-                            sink_reserve(&to->indices), first,
-                            min64(step, end - first),   1};
+      const int64_t count = min64(step, end - first);
+      const stretch part = {x + quiet * job->size,
+                            sink_reserve(&to->values),
+                            sink_reserve(&to->indices),
+                            first,
+                            {1, count, 1}};
       job->loops->walk(&job->order, &best, &part, job->index_size);
-      outputs_commit(to, job, part.count);
-      first += part.count;
+      outputs_commit(to, job, count);
+      first += count;
     }
   }
   return best;
@@ -95,7 +100,7 @@ static void scan_whole_lines(const void *argument, int64_t begin, int64_t end) {
   outputs to;
   outputs_open(&to, job, begin * extent);
   for (int64_t line = begin; line < end; line++) {
-    scan_line(&to, job, job->x + line * extent * job->size, 0, extent, no_leader);
+    scan_line(&to, job, job->x + line * extent * job->size, 0, extent, NO_LEADER);
   }
   outputs_close(&to);
 }
@@ -115,11 +120,11 @@ typedef struct {
 
 static block block_at(const scan_job *job, int64_t number) {
   if (number >= job->shape.outer * job->parts) {
-    return (block){.best = no_leader};
+    return (block){.best = NO_LEADER};
   }
   const int64_t first = number % job->parts * job->part;
   return (block){number, job->x + number / job->parts * job->shape.extent * job->size, first,
-                 min64(first + job->part, job->shape.extent), no_leader};
+                 min64(first + job->part, job->shape.extent), NO_LEADER};
 }
 
 static leader leader_at(const scan_job *job, const char *line, int64_t index) {
@@ -153,7 +158,7 @@ static int64_t finish_search(const scan_job *job, block *ahead) {
 
 /* The leader of all that precedes a block in its line. */
 static leader look_back(const scan_job *job, const block *own) {
-  leader best = no_leader;
+  leader best = NO_LEADER;
   for (int64_t after = own->number, post = 0; after % job->parts && !(post & FROM_START); after--) {
     post = atomic_load(&job->posts[after - 1]);
     if (!post) {
@@ -197,33 +202,26 @@ static void scan_blocks(const void *argument, int64_t begin, int64_t end) {
   }
 }
 
-/* For lines too short, or columns too few, to fill a vector. */
+/* For lines too short, or columns too few, to fill a vector. A piece is a few whole slabs, or some
+ * rows of one. */
 static void scan_narrow(const void *argument, int64_t begin, int64_t end) {
   const scan_job *job = argument;
   const int64_t extent = job->shape.extent;
   const int64_t inner = job->shape.inner;
-  const int64_t tile = PIECE / inner;
+  const int64_t rows = PIECE / inner;
+  const int64_t slabs = max64(rows / extent, 1);
   outputs to;
   outputs_open(&to, job, begin * extent * inner);
   leader best[FEW_COLUMNS];
-  for (int64_t slab = begin; slab < end; slab++) {
-    for (int64_t row = 0; row < extent; row += tile) {
-      stretch part = {job->x + (slab * extent + row) * inner * job->size,
-                      sink_reserve(&to.values),
-                      sink_reserve(&to.indices),
-                      row,
-                      min64(tile, extent - row),
-                      inner};
-      for (int64_t column = 0; column < inner; column++) {
-        if (row == 0) {
-          best[column] = no_leader;
-        }
-        job->loops->walk(&job->order, &best[column], &part, job->index_size);
-        part.x += job->size;
-        part.out += job->size;
-        part.indices += job->index_size;
-      }
-      outputs_commit(&to, job, part.count * inner);
+  for (int64_t slab = begin; slab < end; slab += slabs) {
+    for (int64_t row = 0; row < extent; row += rows) {
+      const stretch part = {job->x + (slab * extent + row) * inner * job->size,
+                            sink_reserve(&to.values),
+                            sink_reserve(&to.indices),
+                            row,
+                            {min64(slabs, end - slab), min64(rows, extent - row), inner}};
+      job->loops->walk(&job->order, best, &part, job->index_size);
+      outputs_commit(&to, job, part.shape.outer * part.shape.extent * inner);
     }
   }
   outputs_close(&to);
@@ -251,15 +249,18 @@ static void scan_strips(const void *argument, int64_t begin, int64_t end) {
       sink_seek(&to.values, job->out + start * size);
       sink_seek(&to.indices, job->indices + start * index_size);
       for (int64_t i = 0; i < width; i += PIECE) {
-        const stretch part = {job->x + (start + i) * size, values + i * size,
-                              indices + i * index_size,    row,
-                              min64(PIECE, width - i),     1};
+        const int64_t count = min64(PIECE, width - i);
+        const stretch part = {job->x + (start + i) * size,
+                              values + i * size,
+                              indices + i * index_size,
+                              row,
+                              {1, 1, count}};
         job->loops->advance(&job->order, &part, keys + i * size, index_size);
         prefetch(part.x,
                  i + 2 * PIECE < width ? 2 * PIECE * size : (inner - width + 2 * PIECE) * size,
-                 part.count * size);
-        sink_copy(&to.values, part.out, part.count * size);
-        sink_copy(&to.indices, part.indices, part.count * index_size);
+                 count * size);
+        sink_copy(&to.values, part.out, count * size);
+        sink_copy(&to.indices, part.indices, count * index_size);
       }
     }
   }
@@ -302,15 +303,18 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
                   .streams = should_stream(device, traffic)};
   const axis_split shape = job.shape;
   if (shape.inner > FEW_COLUMNS) {
-    job.part = strip_width(shape, threads, STRIP);
+    job.part = strip_width(shape, job.streams || shape.inner >= SHARED_ROW ? threads : 1, STRIP);
     job.parts = divide_up(shape.inner, job.part);
     cpu_threads_run(&device->threads, traffic, shape.outer * job.parts, scan_strips, &job);
   } else if (shape.inner > 1 || shape.extent < SHORT_LINE) {
-    cpu_threads_run(&device->threads, traffic, shape.outer, scan_narrow, &job);
-  } else if (threads > 1 && shape.outer < 8 * threads && shape.extent * job.size > BLOCK_BYTES) {
+    cpu_threads_run(&device->threads, x->count * WALK_COST, shape.outer, scan_narrow, &job);
+  } else if (threads > 1 && shape.outer < 8 * threads && shape.extent * job.size > BLOCK_BYTES &&
+             bytes_of(x) > 2 * BLOCK_BYTES) {
     return scan_shared_lines(ctx, &job, traffic);
   } else {
-    cpu_threads_run(&device->threads, traffic, shape.outer, scan_whole_lines, &job);
+    /* Leaders are many at the start of a line. */
+    const int64_t work = traffic + shape.outer * SHORT_LINE * WALK_COST;
+    cpu_threads_run(&device->threads, work, shape.outer, scan_whole_lines, &job);
   }
   return TENON_OK;
 }

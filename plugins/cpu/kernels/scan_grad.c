@@ -73,8 +73,7 @@ static bool sum_columns(const grad_job *job, sink *out, char *sums, int64_t elem
 
 /* Columns go from the last row to the first, so a head is reached when its sum is complete. A few
  * rows go across together, for the reason that interleave.h gives. Each row's indices are read
- * twice and the sums live in the second-level cache, so this waits on loads and streamed stores
- * however many rows go together. */
+ * twice and the sums live in the second-level cache, so this waits on loads and streamed stores. */
 static bool sum_strip(const grad_job *job, sink *out, int64_t start, int64_t width) {
   const int64_t inner = job->shape.inner;
   const int64_t sum_size = job->sums->sum_size * job->all.parts;
@@ -149,7 +148,9 @@ static void scatter_strips(const void *argument, int64_t begin, int64_t end) {
 
 static void run_on_strips(cpu_device *device, grad_job *job, int64_t traffic, cpu_task task) {
   const int64_t widest = STRIP_BYTES / (job->sums->sum_size * job->all.parts);
-  job->strip = strip_width(job->shape, cpu_threads_for(&device->threads, traffic), widest);
+  const bool shares_rows = job->streams || job->shape.inner >= SHARED_ROW;
+  job->strip =
+      strip_width(job->shape, shares_rows ? cpu_threads_for(&device->threads, traffic) : 1, widest);
   job->cuts = divide_up(job->shape.inner, job->strip);
   cpu_threads_run(&device->threads, traffic, job->shape.outer * job->cuts, task, job);
 }

@@ -13,8 +13,10 @@ enum {
   GROUP = 16,      /* elements of a line that are tested and summed together */
   PIECE = 128,     /* elements that go to the sink at once */
   BLOCK = 1 << 14, /* elements of a line that one thread takes */
+  BATCH = 512,     /* the most elements of short lines that are summed together */
   STRIP_BYTES = 16 << 10,
-  ROWS_TOGETHER = 2
+  SHARED_ROW = 128, /* within the cache, threads that cut up fewer columns slow each other */
+  ROWS_TOGETHER = 4
 };
 
 /* An unrounded sum, real or complex. */
@@ -41,6 +43,10 @@ typedef struct {
    * in `stage`. If the run that was open ends, its sum goes to run->closed. Fails on an index that
    * no forward scan would give. */
   bool (*follow)(open_run *run, const line_view *line, int64_t first, int64_t end, char *stage);
+  /* Adds `count` reals, in lines of up to PIECE, to the sums at their `heads`. The bits are those
+   * that `add_all` and `follow` would give. */
+  void (*sum_batch)(char *sums, const char *terms, const int32_t *heads, int64_t extent,
+                    int64_t count);
   void (*join)(partial *sum, const partial *other);
   /* Takes a row of columns one step towards the start, where a head takes what has gathered. */
   void (*climb)(char *to, char *sums, const char *terms, const uint8_t *is_head, int64_t count);
@@ -76,6 +82,25 @@ INLINE line_view view_from(const grad_job *job, int64_t element) {
   view.indices += element * view.index_size;
   view.terms += element * job->size;
   return view;
+}
+
+/* How many leading indices, in whole groups, equal `head`. */
+INLINE int64_t count_equal(const char *indices, int64_t index_size, int64_t count, int64_t head) {
+  const int32_t narrow = (int32_t)head;
+  const vec wanted =
+      vec_of(pattern_of(index_size == 8 ? (const void *)&head : &narrow, index_size));
+  int64_t done = 0;
+  for (; done + GROUP <= count; done += GROUP) {
+    vec differences = {0};
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < GROUP * index_size; i += VECTOR_BYTES) {
+      differences |= vec_load(indices + done * index_size + i) ^ wanted;
+    }
+    if (vec_any(differences)) {
+      break;
+    }
+  }
+  return done;
 }
 
 INLINE bool given_up(const grad_job *job) {

@@ -2,24 +2,7 @@
 #include "interleave.h"
 #include "scan_grad.h"
 
-/* How many leading indices, in whole groups, equal `head`. */
-INLINE int64_t count_equal(const char *indices, int64_t index_size, int64_t count, int64_t head) {
-  const int32_t narrow = (int32_t)head;
-  const vec wanted =
-      vec_of(pattern_of(index_size == 8 ? (const void *)&head : &narrow, index_size));
-  int64_t done = 0;
-  for (; done + GROUP <= count; done += GROUP) {
-    vec differences = {0};
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < GROUP * index_size; i += VECTOR_BYTES) {
-      differences |= vec_load(indices + done * index_size + i) ^ wanted;
-    }
-    if (vec_any(differences)) {
-      break;
-    }
-  }
-  return done;
-}
+enum { SHORT_COST = 40 }; /* of an element of a short line, in bytes moved */
 
 /* An item is a block. */
 typedef struct {
@@ -170,8 +153,61 @@ static void join_blocks(const void *argument, int64_t begin, int64_t end) {
   }
 }
 
+/* Checks the indices of some whole lines, in vectors that cross them, and counts each from the
+ * start of the first. */
+INLINE bool find_heads(int32_t *heads, const char *indices, int64_t index_size, int32_t extent,
+                       int32_t count) {
+  enum { POINT = 20 }; /* a fixed-point reciprocal divides numbers this small exactly */
+  const int32_t reciprocal = (1 << POINT) / extent + 1;
+  uint32_t wrong = 0;
+  VECTOR_REDUCE(|, wrong)
+  for (int32_t i = 0; i < count; i++) {
+    const uint64_t index = (uint64_t)index_at(indices, index_size, i);
+    const int32_t start = (i * reciprocal >> POINT) * extent;
+    heads[i] = (int32_t)((uint32_t)start + (uint32_t)index);
+    wrong |= (uint32_t)(index >> 32) | ((uint32_t)index >= (uint32_t)extent);
+  }
+  heads[-1] = 0;
+  VECTOR_REDUCE(|, wrong)
+  for (int32_t i = 0; i < count; i++) {
+    wrong |= (heads[i] != i) & (heads[i] != heads[i - 1]);
+  }
+  return !wrong;
+}
+
+/* An item is a line. */
+static void sum_short_lines(const void *argument, int64_t begin, int64_t end) {
+  const grad_job *job = argument;
+  const int32_t extent = (int32_t)job->shape.extent;
+  const int64_t batch = min64(BATCH, SINK_PIECE / job->sums->sum_size) / extent;
+  sink out;
+  sink_open(&out, job->x_grad + begin * extent * job->size, job->streams);
+  for (int64_t line = begin; line < end && !given_up(job); line += batch) {
+    const int32_t count = (int32_t)min64(batch, end - line) * extent;
+    const line_view lines = view_from(job, line * extent);
+    int32_t room[1 + BATCH];
+    int32_t *heads = room + 1;
+    if (lines.index_size == 8 ? !find_heads(heads, lines.indices, 8, extent, count)
+                              : !find_heads(heads, lines.indices, 4, extent, count)) {
+      atomic_store(job->irregular, true);
+      break;
+    }
+    sum_stage stage;
+    char *sums = sums_reserve(job->sums, &out, &stage);
+    fill_bytes(sums, (pattern){{0}}, count * job->sums->sum_size);
+    job->loops->sum_batch(sums, lines.terms, heads, extent, count);
+    sums_commit(job->sums, &out, &stage, count);
+  }
+  sink_close(&out);
+}
+
 tenon_status sum_lines(tenon_context *ctx, grad_job *job, int64_t traffic) {
   cpu_device *device = ctx->plugin_state;
+  if (job->all.parts == 1 && job->shape.extent <= PIECE) {
+    const int64_t work = job->shape.outer * job->shape.extent * SHORT_COST;
+    cpu_threads_run(&device->threads, work, job->shape.outer, sum_short_lines, job);
+    return TENON_OK;
+  }
   job->cuts = divide_up(job->shape.extent, BLOCK);
   const int64_t blocks = job->shape.outer * job->cuts;
   if (job->cuts > 1) {

@@ -1,8 +1,7 @@
 /* The grad_loops of one kind of number; see each_kind.h. */
 
 /* The lanes are as many on every instruction set, so that all give the same bits. */
-static void TYPED(add_all)(open_run *run, const char *data, int64_t count, int64_t parts) {
-  const ELEMENT *terms = (const ELEMENT *)data;
+INLINE void TYPED(add_groups)(SUM *sum, const ELEMENT *terms, int64_t count, int64_t parts) {
   SUM lanes[GROUP] = {0};
   for (int64_t first = 0; first < count; first += GROUP) {
 #pragma GCC unroll 16
@@ -17,9 +16,12 @@ static void TYPED(add_all)(open_run *run, const char *data, int64_t count, int64
     even += (SUM)(lanes[i] + lanes[i + 8]) + (SUM)(lanes[i + 4] + lanes[i + 12]);
     odd += (SUM)(lanes[i + 1] + lanes[i + 9]) + (SUM)(lanes[i + 5] + lanes[i + 13]);
   }
-  SUM *sum = (SUM *)&run->sum;
   sum[0] += even;
   sum[parts - 1] += odd;
+}
+
+static void TYPED(add_all)(open_run *run, const char *terms, int64_t count, int64_t parts) {
+  TYPED(add_groups)((SUM *)&run->sum, (const ELEMENT *)terms, count, parts);
 }
 
 static bool TYPED(follow)(open_run *run, const line_view *line, int64_t first, int64_t end,
@@ -53,6 +55,42 @@ static bool TYPED(follow)(open_run *run, const line_view *line, int64_t first, i
   }
   run->head = head;
   return true;
+}
+
+/* The lines go side by side, so that an addition need not wait for the one before. In each round,
+ * each goes to the end of its next group in which runs end. */
+static void TYPED(sum_batch)(char *to, const char *data, const int32_t *heads, int64_t extent,
+                             int64_t count) {
+  SUM *sums = (SUM *)to;
+  const ELEMENT *terms = (const ELEMENT *)data;
+  const int64_t lines = count / extent;
+  const int64_t grouped = extent / GROUP * GROUP;
+  int32_t done[BATCH / GROUP] = {0};
+  int32_t starts[BATCH / GROUP];
+  for (int64_t mixed = grouped; mixed > 0;) {
+    mixed = 0;
+    for (int64_t k = 0; k < lines; k++) {
+      const int64_t i = k * extent + done[k];
+      const int32_t head = heads[i - (done[k] > 0)];
+      const int64_t same = count_equal((const char *)(heads + i), 4, grouped - done[k], head);
+      if (same) {
+        TYPED(add_groups)(sums + head, terms + i, same, 1);
+      }
+      starts[mixed] = (int32_t)(i + same);
+      mixed += done[k] + same < grouped;
+      done[k] = (int32_t)min64(done[k] + same + GROUP, grouped);
+    }
+    for (int64_t i = 0; i < GROUP; i++) {
+      for (int64_t k = 0; k < mixed; k++) {
+        sums[heads[starts[k] + i]] += TYPED(widen)(terms[starts[k] + i]);
+      }
+    }
+  }
+  for (int64_t i = grouped; i < extent; i++) {
+    for (int64_t at = i; at < count; at += extent) {
+      sums[heads[at]] += TYPED(widen)(terms[at]);
+    }
+  }
 }
 
 static void TYPED(join)(partial *sum, const partial *other) {
@@ -93,5 +131,5 @@ static int64_t TYPED(scatter)(char *sums, const line_view *slab, axis_split shap
   return -1;
 }
 
-static const grad_loops TYPED(loops) = {TYPED(add_all), TYPED(follow), TYPED(join), TYPED(climb),
-                                        TYPED(scatter)};
+static const grad_loops TYPED(loops) = {TYPED(add_all), TYPED(follow), TYPED(sum_batch),
+                                        TYPED(join),    TYPED(climb),  TYPED(scatter)};

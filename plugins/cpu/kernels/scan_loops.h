@@ -21,13 +21,16 @@ typedef struct {
   int64_t key, value, index;
 } leader;
 
+#define NO_LEADER ((leader){INT64_MIN, 0, 0})
+
+enum { MOST_WALKED = 256 };
+
 typedef struct {
   const char *x;
   char *out;
   char *indices;
   int64_t first; /* the position along the axis */
-  int64_t count;
-  int64_t stride; /* in elements */
+  axis_split shape;
 } stretch;
 
 typedef struct {
@@ -36,7 +39,8 @@ typedef struct {
   int64_t (*count_below)(const ordering *order, const char *x, int64_t count, int64_t key);
   /* The position of the last element with the greatest key. */
   int64_t (*find_leader)(const ordering *order, const char *x, int64_t count);
-  /* Scans along the axis, one element at a time. */
+  /* Scans up to MOST_WALKED elements, one at a time. `best` has a leader for each column, which it
+   * leaves as they end, and starts from unless the stretch starts the axis. */
   void (*walk)(const ordering *order, leader *best, const stretch *part, int64_t index_size);
   /* Takes a row of columns one step along the axis: `out`, `indices` and `keys` hold their leaders.
    */

@@ -87,38 +87,53 @@ static int64_t TYPED(find_leader)(const ordering *order, const char *data, int64
   return count - 1;
 }
 
-INLINE void TYPED(walk_as)(ordering order, leader *best, const stretch *part, bool wide) {
+/* The keys come first, in vectors that cross the lines. Each element then takes two conditional
+ * moves and no branch, which data near its running maximum would defeat. */
+INLINE void TYPED(walk_as)(ordering order, leader *best, const stretch *part, int64_t inner,
+                           bool wide) {
+  const int64_t first = part->first;
+  const int64_t end = first + part->shape.extent;
+  const int64_t slab = part->shape.extent * inner;
+  const int64_t count = part->shape.outer * slab;
   const ELEMENT *x = (const ELEMENT *)part->x;
   ELEMENT *out = (ELEMENT *)part->out;
   char *indices = part->indices;
-  const int64_t stride = part->stride;
-  const int64_t end = part->first + part->count;
-  int64_t key = best->key;
-  int64_t value = best->value;
-  int64_t index = best->index;
-  for (int64_t position = part->first, i = 0; position < end; position++, i += stride) {
-    const int64_t next = TYPED(key)(order, x[i]);
-    /* Masks and not branches, which data near its running maximum would defeat. */
-    const int64_t keep = -(int64_t)(next < key);
-    key = max64(key, next);
-    value = (value & keep) | (x[i] & ~keep);
-    index = (index & keep) | (position & ~keep);
-    out[i] = (ELEMENT)value;
-    if (wide) {
-      ((int64_t *)indices)[i] = index;
-    } else {
-      ((int32_t *)indices)[i] = (int32_t)index;
-    }
+  ELEMENT keys[MOST_WALKED];
+  VECTOR_LOOP
+  for (int64_t i = 0; i < count; i++) {
+    keys[i] = TYPED(key)(order, x[i]);
   }
-  *best = (leader){key, value, index};
+  for (int64_t column = 0; column < inner; column++) {
+    const leader before = first ? best[column] : NO_LEADER;
+    leader last = before;
+    for (int64_t start = column; start < count; start += slab) {
+      const ELEMENT *line = x + (start - first * inner);
+      last = before;
+#pragma GCC unroll 4
+      for (int64_t position = first, i = start; position < end; position++, i += inner) {
+        last.index = keys[i] >= last.key ? position : last.index;
+        __asm__("" : "+r"(last.key)); /* or the compiler would join the two in one branch */
+        last.key = max64(last.key, keys[i]);
+        last.value = out[i] = line[last.index * inner];
+        if (wide) {
+          ((int64_t *)indices)[i] = last.index;
+        } else {
+          ((int32_t *)indices)[i] = (int32_t)last.index;
+        }
+      }
+    }
+    best[column] = last;
+  }
 }
 
 static void TYPED(walk)(const ordering *order, leader *best, const stretch *part,
                         int64_t index_size) {
-  if (index_size == 8) {
-    TYPED(walk_as)(*order, best, part, true);
+  if (index_size == 8 && part->shape.inner == 1) {
+    TYPED(walk_as)(*order, best, part, 1, true);
+  } else if (index_size == 8) {
+    TYPED(walk_as)(*order, best, part, part->shape.inner, true);
   } else {
-    TYPED(walk_as)(*order, best, part, false);
+    TYPED(walk_as)(*order, best, part, part->shape.inner, false);
   }
 }
 
@@ -127,7 +142,7 @@ INLINE void TYPED(advance_as)(ordering order, const stretch *part, ELEMENT *keys
   ELEMENT *values = (ELEMENT *)part->out;
   char *indices = part->indices;
   const int64_t row = part->first;
-  const int64_t count = part->count;
+  const int64_t count = part->shape.inner;
   for (int64_t first = 0; first < count; first += IN_LINE) {
     while (BITS >= 32 && order.is_float && row > 0 && first + IN_LINE <= count &&
            TYPED(all_behind)(order, (const char *)(x + first), (const char *)(values + first))) {
@@ -156,7 +171,7 @@ INLINE void TYPED(advance_as)(ordering order, const stretch *part, ELEMENT *keys
 
 static void TYPED(advance)(const ordering *order, const stretch *part, char *keys,
                            int64_t index_size) {
-  for (int64_t i = 0; part->first == 0 && i < part->count; i++) {
+  for (int64_t i = 0; part->first == 0 && i < part->shape.inner; i++) {
     ((ELEMENT *)keys)[i] = -TOP_KEY - 1;
   }
   if (index_size == 8) {
