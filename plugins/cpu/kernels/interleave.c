@@ -39,6 +39,6 @@ void run_interleaved(cpu_device *device, int64_t traffic, int64_t count, const s
                      const void *job) {
   const int64_t most =
       should_stream(device, traffic) ? min64(kind->most, ROOM / room_for(kind)) : 1;
-  cpu_threads_run(&device->threads, traffic, count, run_range,
+  cpu_threads_run(&device->threads, traffic + count * kind->item_cost, count, run_range,
                   &(interleaved_job){kind, job, (int)most});
 }

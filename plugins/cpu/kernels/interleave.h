@@ -19,6 +19,7 @@ typedef struct {
   void (*start)(const void *job, void *state);
   /* Writes about `quota` bytes. At the end it closes its sinks and returns false. */
   bool (*take_turn)(const void *job, void *state, int64_t quota);
+  int64_t item_cost; /* beyond its traffic, as the bytes that would take as long to move */
 } subrange_kind;
 
 enum { MOST_SUBRANGES = 4 };
@@ -45,7 +46,15 @@ typedef struct {
 INLINE int64_t copy_some(sink *out, pending_copy *copy, int64_t quota) {
   const int64_t bytes =
       min64(copy->left, quota + (int64_t)(-((uintptr_t)out->next + quota) % LINE));
-  sink_copy(out, copy->from, bytes);
+  const bool is_on_line = out->streams && !out->held && (uintptr_t)out->next % LINE == 0;
+  int64_t done = 0;
+  for (; is_on_line && done + LINE <= bytes; done += LINE) {
+    /* Only as far as the second-level cache, which can wait for more lines at once. */
+    __builtin_prefetch((const void *)((uintptr_t)(copy->from + done) + 2 * READ_AHEAD), 0, 2);
+    stream_line(out->next + done, copy->from + done);
+  }
+  out->next += done;
+  sink_copy(out, copy->from + done, bytes - done);
   copy->from += bytes;
   copy->left -= bytes;
   return bytes;

@@ -46,7 +46,6 @@ void sink_stream_copy(sink *out, const char *from, int64_t bytes) {
   char *to = out->next;
   int64_t done = reach_line(out, from);
   for (; done + LINE <= bytes; done += LINE) {
-
     stream_line(to + done, from + done);
   }
   out->next = to + bytes;

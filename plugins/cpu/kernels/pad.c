@@ -216,7 +216,7 @@ static bool pad_long_rows(const void *argument, void *state, int64_t quota) {
 void pad_tensor(cpu_device *device, const pad_shape *shape, const tenon_view *to,
                 const tenon_view *from, pattern value) {
   static const subrange_kind short_rows = {sizeof(pad_subrange), 2, start_short_rows,
-                                           pad_short_rows};
+                                           pad_short_rows, PAD_ROW_COST};
   static const subrange_kind long_rows = {sizeof(pad_subrange), MOST_SUBRANGES, start_long_rows,
                                           pad_long_rows};
   const int64_t traffic = bytes_of(to) + min64(bytes_of(from), bytes_of(to));

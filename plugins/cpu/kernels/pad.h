@@ -67,7 +67,7 @@ INLINE pad_middle pad_middle_of(const pad_axis *axis) {
   return count > 0 ? (pad_middle){first, count, first - axis->lead} : (pad_middle){0, 0, 0};
 }
 
-enum { PAD_TILE = 1024 };
+enum { PAD_TILE = 1024, PAD_ROW_COST = 128 /* of finding a short row and its edges */ };
 
 /* How many short rows are worked on together. Past the cache, a batch is also a subrange's turn. */
 INLINE int64_t pad_batch(int64_t row_bytes, bool streams) {

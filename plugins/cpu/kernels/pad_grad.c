@@ -301,7 +301,7 @@ static void sum_gradient(cpu_device *device, const pad_shape *shape, const tenon
       pad_middle_of(width).count == width->in &&
       (width->out - width->in) * job.width <= MOST_PAIRS) {
     static const subrange_kind short_rows = {sizeof(grad_subrange), 2, start_subrange,
-                                             sum_short_rows};
+                                             sum_short_rows, 2 * PAD_ROW_COST};
     list_edges(&job);
     job.batch = pad_batch(job.fold.count * loops->sum_size, job.streams);
     run_interleaved(device, traffic, rows, &short_rows, &job);
