@@ -1,7 +1,7 @@
 /* The ops that see a tensor as one run of bytes: flatten and full. */
 #include "interleave.h"
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, NEAR_CACHE = 1 << 20 /* about what a core has to itself */ };
 
 /* An item is a page. */
 typedef struct {
@@ -49,7 +49,13 @@ static void fill_pages(const void *argument, int64_t begin, int64_t end) {
   const flat_job *job = argument;
   sink out;
   sink_open(&out, job->to + begin * PAGE, job->streams);
-  sink_fill(&out, job->value, min64(end * PAGE, job->bytes) - begin * PAGE);
+  /* An ordinary store waits for the line that it overwrites. */
+  const bool fetches = !job->streams && job->bytes > NEAR_CACHE;
+  const int64_t piece = fetches ? SINK_BATCH : job->bytes;
+  for (int64_t left = min64(end * PAGE, job->bytes) - begin * PAGE; left > 0; left -= piece) {
+    prefetch(out.next, READ_AHEAD, fetches ? SINK_BATCH : 0);
+    sink_fill(&out, job->value, min64(left, piece));
+  }
   sink_close(&out);
 }
 

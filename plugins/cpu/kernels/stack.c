@@ -15,6 +15,7 @@
 enum {
   MOST_SHUFFLED = 4,
   SMALL_CELL = 128,   /* cells below this many bytes move in tiles */
+  SHORT_CELL = 1024,  /* within the cache, other cells below this move in one plain loop */
   SEGMENT = 64 << 10, /* larger cells are cut up, so that threads can share one */
   WIDE_TILE_SLICES = 64
 };
@@ -84,6 +85,23 @@ static bool move_cells(const void *argument, void *state, int64_t quota) {
     }
   }
   return true;
+}
+
+/* An item is a cell. */
+static void move_short_cells(const void *argument, int64_t begin, int64_t end) {
+  const stack_job job = *(const stack_job *)argument;
+  int64_t row = begin / job.count;
+  for (int64_t item = begin, k = begin % job.count; item < end; item++) {
+    if (job.slices[k]) {
+      char *whole = job.whole + item * job.cell;
+      char *slice = data_of(job.slices[k]) + row * job.cell;
+      copy_bytes(job.stacking ? whole : slice, job.stacking ? slice : whole, job.cell);
+    }
+    if (++k == job.count) {
+      k = 0;
+      row++;
+    }
+  }
 }
 
 /* In the next two an item is LINE rows, so that a slice's part is whole cache lines. */
@@ -208,6 +226,10 @@ static tenon_status move_slices(cpu_device *device, const tenon_view *whole, int
   if (job.count == 1) {
     job.cell *= job.rows;
     job.rows = 1;
+  }
+  if (job.cell >= SMALL_CELL && job.cell < SHORT_CELL && !job.streams) {
+    cpu_threads_run(&device->threads, traffic, job.rows * job.count, move_short_cells, &job);
+    return TENON_OK;
   }
   if (job.cell >= SMALL_CELL || job.rows == 1) {
     static const subrange_kind cells = {sizeof(cell_subrange), MOST_SUBRANGES, start_cells,
