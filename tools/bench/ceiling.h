@@ -6,7 +6,7 @@
 
 #include "support/problem.h"
 
-enum { MOST_METHODS = 5 };
+enum { MOST_METHODS = 6 };
 
 typedef struct ceiling ceiling;
 struct ceiling {

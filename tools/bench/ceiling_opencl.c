@@ -33,7 +33,7 @@ enum { DEVICE_TYPE = 0x1000, DEVICE_TYPE_GPU = 1 << 2, MEM_READ_WRITE = 1 };
 
 /* A fill ignores `from`. The streaming kernels are for a CPU, and take a long piece each: OpenCL C
  * has no store that goes past the cache, but Clang has. One run of reads may not keep memory busy,
- * so the last copy alternates between four. */
+ * so one copy alternates between four, and one prefetches from four pages in turn. */
 static const char *source =
     "#if defined(__clang__) && defined(__x86_64__)\n"
     "#define STREAM(value, at) __builtin_nontemporal_store(value, at)\n"
@@ -62,6 +62,11 @@ static const char *source =
     "    for (ulong run = 0, at = i; run < 4; run++, at += n / 4) {"
     "      PREFETCH(from + at + 16);"
     "      STREAM(from[at], to + at); }"
+    "  FENCE(); }"
+    "KERNEL(stream_pages, uint16) {"
+    "  for (ulong i = ID * n; i < ID * n + n; i++) {"
+    "    PREFETCH(from + (i / 256 + 1) * 256 + i % 4 * 64 + i % 256 / 4);"
+    "    STREAM(from[i], to + i); }"
     "  FENCE(); }";
 
 /* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. */
@@ -73,7 +78,8 @@ static const struct {
 } kernels[2][KERNELS] = {{{"copy16", "uint4 copy kernel", 16},
                           {"copy64", "uint16 copy kernel", 64},
                           {"stream_copy", "streaming copy kernel", 64, true},
-                          {"stream_runs", "interleaved streaming copy kernel", 64, true}},
+                          {"stream_runs", "interleaved streaming copy kernel", 64, true},
+                          {"stream_pages", "prefetching streaming copy kernel", 64, true}},
                          {{"fill16", "uint4 fill kernel", 16},
                           {"fill64", "uint16 fill kernel", 64},
                           {"stream_fill", "streaming fill kernel", 64, true}}};
