@@ -34,6 +34,7 @@ EMBED(product_group);
 EMBED(put);
 EMBED(random);
 EMBED(reduce);
+EMBED(relay);
 EMBED(rows);
 EMBED(scan);
 EMBED(scan_grad);
@@ -67,8 +68,9 @@ const opencl_source opencl_sources[PROGRAM_COUNT] = {
     [PROGRAM_TRANSPOSE] = {"transpose", {COMMON, walk_text, transpose_text}},
     [PROGRAM_STACK] = {"stack", {COMMON, stack_text}},
     [PROGRAM_GATHER] = {"gather", {COMMON, gather_text}},
-    [PROGRAM_PAD] = {"pad", {COMMON, pad_edges_text, pad_text}},
-    [PROGRAM_PAD_GRAD] = {"pad_grad", {COMMON, sums_text, pad_edges_text, pad_grad_text}},
+    [PROGRAM_PAD] = {"pad", {COMMON, relay_text, pad_edges_text, pad_text}},
+    [PROGRAM_PAD_GRAD] = {"pad_grad",
+                          {COMMON, sums_text, relay_text, pad_edges_text, pad_grad_text}},
     [PROGRAM_SCAN] = {"scan", {SCANS, scan_text}},
     [PROGRAM_SCAN_GROUP] = {"scan_group", {SCANS, scan_group_text}},
     [PROGRAM_SCAN_GRAD] = {"scan_grad", {SCAN_GRADS, scan_grad_text}},

@@ -35,6 +35,7 @@
 typedef UNIT unit;
 typedef JOIN(UNIT, LANES) unit_lanes;
 
+#define UNROLLED _Pragma("unroll")
 #define INLINE static inline __attribute__((always_inline))
 /* For the bulk of a wide kernel. A CPU driver may compile several copies of whatever it inlines. */
 #define STAGE static __attribute__((noinline))
@@ -42,6 +43,7 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 /* Where a wide kernel is known to become x86-64 code through Clang, it can ask for more. Some
  * drivers split vload16 into pieces, and OpenCL C has no store that goes past the cache. */
 #if WIDE && defined(__clang__) && defined(__x86_64__)
+#define CAN_STREAM 1
 #define LOAD_LANES(at)                                                                             \
   ({                                                                                               \
     __typeof__(vload16(0, at)) loaded_;                                                            \
@@ -57,6 +59,7 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 #define END_STREAMING() __builtin_ia32_sfence()
 #define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
 #else
+#define CAN_STREAM 0
 #define LOAD_LANES(at) vload16(0, at)
 #define STORE_LANES(lanes, at) vstore16(lanes, 0, at)
 #define STREAM_ALIGNED(lanes, at) (*(at) = (lanes))
@@ -149,6 +152,17 @@ INLINE long column_offset(const table_layout *table, long column) {
   return offset;
 }
 
+/* For a loop that reads on through memory, and now takes `bytes` from `at`. A CPU has more loads in
+ * flight when they fall in several pages, so as the loop passes through one block of four pages,
+ * this asks for the lines of the next block from each page in turn. */
+INLINE void prefetch_ahead(global const void *at, int bytes) {
+  enum { LINE = 64, PAGE = 4096, PAGES = 4, BLOCK = PAGES * PAGE };
+  for (int i = 0; i < bytes; i += LINE) {
+    const size_t place = (size_t)at + i, line = place % BLOCK / LINE;
+    PREFETCH((place / BLOCK + 1) * BLOCK + line % PAGES * PAGE + line / PAGES * LINE);
+  }
+}
+
 INLINE void copy_run(global unit *to, global const unit *from, long count) {
   if (WIDE && count >= LANES) {
     for (long i = 0; i < count - LANES; i += LANES) {
@@ -166,13 +180,18 @@ INLINE void copy_run(global unit *to, global const unit *from, long count) {
 #define STREAM_BYTES 128
 #define STREAM_UNITS (STREAM_BYTES * 8 / BITS)
 
-/* The same, but with `streaming` the whole cache lines of a long run go past the cache. */
-INLINE void stream_run(global unit *to, global const unit *from, long count, long streaming) {
+/* The same, but with `streaming` the whole cache lines of a long run go past the cache.
+ * `reads_on` says that what follows `from` is read next. */
+INLINE void stream_run(global unit *to, global const unit *from, long count, long streaming,
+                       bool reads_on) {
   if (WIDE && streaming && count >= 8 * STREAM_UNITS) {
     for (; (size_t)to % STREAM_BYTES != 0 && count > 0; count--) {
       *to++ = *from++;
     }
     for (; count >= STREAM_UNITS; count -= STREAM_UNITS) {
+      if (reads_on) {
+        prefetch_ahead(from, STREAM_BYTES);
+      }
       for (int i = 0; i < STREAM_UNITS; i += LANES, to += LANES, from += LANES) {
         STREAM_ALIGNED(LOAD_LANES(from), (global unit_lanes *)to);
       }

@@ -52,13 +52,23 @@ STAGE void fill_rows(const pad_params *restrict p, const row_block *restrict b, 
   }
 }
 
+/* `count` is at least LANES. */
+INLINE void copy_row(relay *r, global unit *to, global const unit *from, long count) {
+  for (long next = 0; next < count; next += LANES) {
+    const long i = least(next, count - LANES);
+    prefetch_ahead(from + next, sizeof(unit_lanes));
+    STORE_LANES(LOAD_LANES(from + i), to + i);
+    relay_step(r);
+  }
+}
+
 /* Units `begin` to `end` of each row, from `shift` units further on in its input row. */
-STAGE void copy_rows(const row_block *restrict b, long begin, long end, long shift,
-                     long streaming) {
+STAGE void copy_rows(relay *restrict r, const row_block *restrict b, long begin, long end,
+                     long shift) {
   if (end - begin >= LANES) {
     for (long row = 0; row < b->rows; row++) {
-      stream_run(b->to + row * b->to_pitch + begin, b->from + row * b->from_pitch + (begin + shift),
-                 end - begin, streaming);
+      copy_row(r, b->to + row * b->to_pitch + begin,
+               b->from + row * b->from_pitch + (begin + shift), end - begin);
     }
     return;
   }
@@ -70,14 +80,14 @@ STAGE void copy_rows(const row_block *restrict b, long begin, long end, long shi
 }
 
 /* Units `begin` to `end` of each row, all outside the stretch that is copied straight. */
-INLINE void pad_border(const pad_params *p, const row_block *b, long begin, long end) {
+INLINE void pad_border(const pad_params *p, relay *r, const row_block *b, long begin, long end) {
   if (p->mode == PAD_CONSTANT) {
     fill_rows(p, b, begin, end);
     return;
   }
   for (long w = quotient(begin, p->cell); begin < end; w++) {
     const long stop = least((w + 1) * p->cell, end);
-    copy_rows(b, begin, stop, (source_of(p->w, p->mode, w) - w) * p->cell, p->streaming);
+    copy_rows(r, b, begin, stop, (source_of(p->w, p->mode, w) - w) * p->cell);
     begin = stop;
   }
 }
@@ -95,12 +105,12 @@ STAGE void list_edges(const pad_params *restrict p, long begin, long end,
 }
 
 /* Whole rows, of which units `begin` to `end` are copied straight. */
-STAGE void pad_listed(const pad_params *restrict p, const row_block *restrict b,
+STAGE void pad_listed(const pad_params *restrict p, relay *restrict r, const row_block *restrict b,
                       const edge_list *restrict edges, long begin, long end, long shift) {
   global unit *to = b->to;
   global const unit *from = b->from;
   for (long row = 0; row < b->rows; row++, to += b->to_pitch, from += b->from_pitch) {
-    stream_run(to + begin, from + (begin + shift), end - begin, p->streaming);
+    copy_row(r, to + begin, from + (begin + shift), end - begin);
     for (long e = 0; e < edges->count; e++) {
       to[edges->to[e]] =
           p->mode == PAD_CONSTANT ? pattern_unit(p->pattern, edges->to[e]) : from[edges->from[e]];
@@ -117,16 +127,18 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
   const long straight_end = least(most(p.w.lead + p.w.extent, 0), p.w.padded) * p.cell;
   const long shift = straight_begin < straight_end ? -p.w.lead * p.cell : 0;
   const long straight_rows_end = least(p.h.lead + p.h.extent, p.h.padded);
+  DECLARE_RELAY(r, p.streaming);
   edge_list edges;
   list_edges(&p, straight_begin, straight_end, &edges);
   FOR_EACH_TASK(task, pieces(total, p.span)) {
     long outer = task * p.span;
-    long left = least(p.span, total - outer);
+    global unit *to = AT(unit, out) + outer;
+    const long count = least(p.span, total - outer);
     long begin = peel(&outer, width);
-    row_block b = {AT(unit, out) + outer * width, 0, 0, width, p.w.extent * p.cell};
+    row_block b = {relay_place(&r, to) - begin, 0, 0, width, p.w.extent * p.cell};
     long h = peel(&outer, p.h.padded);
     long d = peel(&outer, p.d.padded);
-    while (left > 0) {
+    for (long left = count; left > 0;) {
       const long end = least(width, begin + left);
       const long row = source_row(&p, outer, d, h);
       b.rows = begin == 0 && h >= p.h.lead
@@ -136,13 +148,13 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
       if (row < 0) {
         fill_rows(&p, &b, begin, end);
       } else if (edges.count > 0 && end - begin == width) {
-        pad_listed(&p, &b, &edges, straight_begin, straight_end, shift);
+        pad_listed(&p, &r, &b, &edges, straight_begin, straight_end, shift);
       } else {
         const long low = least(most(straight_begin, begin), end);
         const long high = least(most(straight_end, low), end);
-        copy_rows(&b, low, high, shift, p.streaming);
-        pad_border(&p, &b, begin, low);
-        pad_border(&p, &b, high, end);
+        copy_rows(&r, &b, low, high, shift);
+        pad_border(&p, &r, &b, begin, low);
+        pad_border(&p, &r, &b, high, end);
       }
       left -= (end - begin) * b.rows;
       begin = 0;
@@ -156,7 +168,9 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
         }
       }
     }
+    relay_pass(&r, to, count);
   }
+  relay_flush(&r);
   END_STREAMING();
 }
 

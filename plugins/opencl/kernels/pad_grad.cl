@@ -95,17 +95,19 @@ STAGE void fold_edges(pad_params *p, edge_list *edges) {
   p->w.plain_end = p->w.extent;
 }
 
-INLINE void add_listed(global unit *to, global const unit *from, long to_pitch, long from_pitch,
-                       const long *offsets, long terms, const edge_list *edges, long rows,
-                       long count) {
+INLINE void add_listed(relay *r, global unit *to, global const unit *from, long to_pitch,
+                       long from_pitch, const long *offsets, long terms, const edge_list *edges,
+                       long rows, long count) {
   for (long row = 0; count >= LANES && row < rows; row++, to += to_pitch, from += from_pitch) {
     for (long next = 0; next < count; next += LANES) {
       const long i = least(next, count - LANES);
       total_lanes sums = 0;
       for (long n = 0; n < terms; n++) {
+        prefetch_ahead(from + offsets[n] + next, sizeof(unit_lanes));
         sums += load_terms(from + offsets[n] + i);
       }
       store_totals(to + i, sums);
+      relay_step(r);
     }
     for (long e = 0; e < edges->count; e++) {
       total sum = load_term(to + edges->to[e]);
@@ -127,9 +129,9 @@ INLINE void add_listed(global unit *to, global const unit *from, long to_pitch, 
 }
 
 /* `rows` rows of `count` units. Each reads where the first does, shifted as far as it is itself. */
-STAGE void gather_block(const pad_params *restrict p, global unit *to, global const unit *from,
-                        readers d, readers h, readers w, const edge_list *restrict edges, long rows,
-                        long count) {
+STAGE void gather_block(const pad_params *restrict p, relay *restrict r, global unit *to,
+                        global const unit *from, readers d, readers h, readers w,
+                        const edge_list *restrict edges, long rows, long count) {
   const long to_pitch = p->w.extent * p->cell;
   const long from_pitch = p->w.padded * p->cell;
   const long terms = d.count * h.count * w.count;
@@ -155,11 +157,11 @@ STAGE void gather_block(const pad_params *restrict p, global unit *to, global co
   }
   /* Nearly every element has one or two terms, and a constant count keeps them in registers. */
   if (terms == 1) {
-    add_listed(to, from, to_pitch, from_pitch, offsets, 1, edges, rows, count);
+    add_listed(r, to, from, to_pitch, from_pitch, offsets, 1, edges, rows, count);
   } else if (terms == 2) {
-    add_listed(to, from, to_pitch, from_pitch, offsets, 2, edges, rows, count);
+    add_listed(r, to, from, to_pitch, from_pitch, offsets, 2, edges, rows, count);
   } else {
-    add_listed(to, from, to_pitch, from_pitch, offsets, terms, edges, rows, count);
+    add_listed(r, to, from, to_pitch, from_pitch, offsets, terms, edges, rows, count);
   }
 }
 
@@ -169,6 +171,7 @@ KERNEL void pad_grad(BUFFER(x_grad), BUFFER(out_grad), pad_params p) {
   const long block = pieces(p.span, width);
   const long blocks = pieces(p.h.extent, block);
   const long spans = pieces(width, p.span);
+  DECLARE_RELAY(r, p.streaming);
   edge_list edges;
   fold_edges(&p, &edges);
   FOR_EACH_TASK(task, p.outer * p.d.extent * blocks * spans) {
@@ -177,7 +180,8 @@ KERNEL void pad_grad(BUFFER(x_grad), BUFFER(out_grad), pad_params p) {
     const long end = least(begin + p.span, width);
     const long first_row = peel(&outer, blocks) * block;
     const long end_row = least(first_row + block, p.h.extent);
-    global unit *plane = AT(unit, x_grad) + outer * p.h.extent * width;
+    global unit *to = AT(unit, x_grad) + (outer * p.h.extent + first_row) * width + begin;
+    global unit *plane = relay_place(&r, to) - (first_row * width + begin);
     const readers d = readers_of(p.d, p.mode, peel(&outer, p.d.extent));
     global const unit *volume = AT(unit, out_grad) + output_offset(&p, outer * p.d.padded, 0, 0);
     for (long row = first_row, rows; row < end_row; row += rows) {
@@ -186,13 +190,16 @@ KERNEL void pad_grad(BUFFER(x_grad), BUFFER(out_grad), pad_params p) {
       for (long at = begin, w = quotient(begin, p.cell); at < end;) {
         const long next = stretch_end(p.w, w);
         const long stop = least(next * p.cell, end);
-        gather_block(&p, plane + row * width + at, volume + (at - w * p.cell), d, h,
+        gather_block(&p, &r, plane + row * width + at, volume + (at - w * p.cell), d, h,
                      readers_of(p.w, p.mode, w), &edges, rows, stop - at);
         at = stop;
         w = next;
       }
     }
+    relay_pass(&r, to, (end_row - first_row) * (end - begin));
   }
+  relay_flush(&r);
+  END_STREAMING();
 }
 
 #else

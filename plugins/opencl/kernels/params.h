@@ -68,6 +68,9 @@ typedef struct {
   int64_t extent, padded, lead, plain_begin, plain_end;
 } pad_axis;
 
+/* A task comes back to what it wrote, so that should stay in the first-level cache. */
+enum { PAD_TASK_BYTES = 16 << 10 };
+
 /* The input is [outer, d, h, w, cell]. */
 typedef struct {
   int64_t outer, cell, mode, span, streaming;

@@ -10,8 +10,6 @@ enum { PATCH_VECTORS = 1 };
 #endif
 enum { TILE_VECTORS = PRODUCT_COLUMNS / LANES, PATCH_COLUMNS = PATCH_VECTORS * LANES };
 
-#define UNROLLED _Pragma("unroll")
-
 INLINE void transpose(value square[LANES]) {
   UNROLLED for (int round = 0; round < 4; round++) {
     value next[LANES];

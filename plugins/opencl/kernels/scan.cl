@@ -64,6 +64,7 @@ INLINE void store_lanes(const scan_params *p, scan_memory m, long place, key_lan
 STAGE long scan_line(const scan_params *restrict p, scan_memory m, scan_task task, winner best) {
   for (long at = task.begin; at < task.end;) {
     for (; at + LANES <= task.end; at += LANES) {
+      prefetch_ahead(m.x + task.origin + at, sizeof(key_lanes));
       const key_lanes wins = keys_of(p, LOAD_LANES(m.x + task.origin + at)) >= best.rank;
       if (ANY_LANE(wins)) {
         break;

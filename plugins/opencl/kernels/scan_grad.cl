@@ -36,12 +36,14 @@ INLINE void prefetch_lanes(const scan_grad_params *p, run_memory m, long place) 
 
 /* A contiguous line. Most vectors only continue the current run. */
 STAGE void add_line(const scan_grad_params *restrict p, run_memory m, scan_task task) {
-  const long end = task.origin + task.end;
+  const long end = task.origin + task.end, index_bytes = p->plan.long_indices ? 8 : 4;
   long place = task.origin + task.begin;
   run current = {index_at(p, m, place), 0};
   while (place < end) {
     total_lanes sums = 0;
     for (; place + LANES <= end; place += LANES) {
+      prefetch_ahead(m.terms + place, sizeof(unit_lanes));
+      prefetch_ahead(m.indices + place * index_bytes, LANES * index_bytes);
       const long16 changed = indices_at(p, m, place) != current.index;
       if (ANY_LANE(changed)) {
         break;

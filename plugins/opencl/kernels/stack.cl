@@ -7,39 +7,44 @@
 #if WIDE
 
 /* Rows `begin` to `end` when a run is one unit and all of two or four slices are here. Returns the
- * first row that it left. */
-STAGE long shuffle_rows(global unit *whole, global unit *const *slots, long slices, long unstack,
-                        long begin, long end) {
-  global unit *a = slots[0], *b = slots[1], *c = slots[2], *d = slots[3];
-  for (; begin + LANES / 2 <= end; begin += LANES / 2) {
-    global unit *at = whole + begin * slices;
-    unit_lanes low, high;
-    if (slices == 2 && unstack) {
-      low = LOAD_LANES(at);
-      vstore8(low.even, 0, a + begin);
-      vstore8(low.odd, 0, b + begin);
-    } else if (slices == 2) {
-      low = (unit_lanes)(vload8(0, a + begin), vload8(0, b + begin));
-      STORE_LANES(low.s08192a3b4c5d6e7f, at);
-    } else if (unstack) {
-      low = LOAD_LANES(at);
-      high = LOAD_LANES(at + LANES);
-      const unit_lanes ac = (unit_lanes)(low.even, high.even);
-      const unit_lanes bd = (unit_lanes)(low.odd, high.odd);
-      vstore8(ac.even, 0, a + begin);
-      vstore8(bd.even, 0, b + begin);
-      vstore8(ac.odd, 0, c + begin);
-      vstore8(bd.odd, 0, d + begin);
-    } else {
-      const unit_lanes ab = (unit_lanes)(vload8(0, a + begin), vload8(0, b + begin));
-      const unit_lanes cd = (unit_lanes)(vload8(0, c + begin), vload8(0, d + begin));
-      low = (unit_lanes)(ab.s08, cd.s08, ab.s19, cd.s19, ab.s2a, cd.s2a, ab.s3b, cd.s3b);
-      high = (unit_lanes)(ab.s4c, cd.s4c, ab.s5d, cd.s5d, ab.s6e, cd.s6e, ab.s7f, cd.s7f);
-      STORE_LANES(low, at);
-      STORE_LANES(high, at + LANES);
+ * first row that it left. Each round interleaves pairs of vectors, or takes them apart. */
+INLINE long shuffle_rows(global unit *whole, global unit *const *slots, int slices, bool unstack,
+                         long streaming, long begin, long end) {
+  for (; begin + LANES <= end; begin += LANES) {
+    global unit *rows = whole + begin * slices;
+    unit_lanes v[4], next[4];
+    UNROLLED for (int k = 0; k < slices; k++) {
+      global const unit *from = unstack ? rows + k * LANES : slots[k] + begin;
+      prefetch_ahead(from, sizeof(unit_lanes));
+      v[k] = LOAD_LANES(from);
+    }
+    UNROLLED for (int round = 1; round < slices; round *= 2) {
+      UNROLLED for (int i = 0, j = slices / 2; j < slices; i++, j++) {
+        if (unstack) {
+          next[i] = (unit_lanes)(v[2 * i].even, v[2 * i + 1].even);
+          next[j] = (unit_lanes)(v[2 * i].odd, v[2 * i + 1].odd);
+        } else {
+          next[2 * i] = ((unit_lanes)(v[i].lo, v[j].lo)).s08192a3b4c5d6e7f;
+          next[2 * i + 1] = ((unit_lanes)(v[i].hi, v[j].hi)).s08192a3b4c5d6e7f;
+        }
+      }
+      UNROLLED for (int k = 0; k < slices; k++) { v[k] = next[k]; }
+    }
+    UNROLLED for (int k = 0; k < slices; k++) {
+      global unit *to = unstack ? slots[k] + begin : rows + k * LANES;
+      STREAM_LANES(unit_lanes, v[k], to, streaming)
     }
   }
   return begin;
+}
+
+/* Constant counts keep the vectors in registers. */
+STAGE long shuffle_block(global unit *whole, global unit *const *slots,
+                         const stack_params *restrict p, long begin, long end) {
+#define SHUFFLE(slices, unstack)                                                                   \
+  shuffle_rows(whole, slots, slices, unstack, p->streaming, begin, end)
+  return p->slices == 2 ? (p->unstack ? SHUFFLE(2, true) : SHUFFLE(2, false))
+                        : (p->unstack ? SHUFFLE(4, true) : SHUFFLE(4, false));
 }
 
 #define SLOT_ADDRESS(k) AT(unit, slot##k),
@@ -62,7 +67,7 @@ KERNEL void stack(BUFFER(whole), EACH_SLOT(SLOT_ARGUMENT) stack_params p) {
     const long end = least((rest + 1) * block, p.rows);
     long begin = rest * block;
     if (p.run == 1 && p.used == p.slices && (p.slices == 2 || p.slices == 4)) {
-      begin = shuffle_rows(AT(unit, whole), slots, p.slices, p.unstack, begin, end);
+      begin = shuffle_block(AT(unit, whole), slots, &p, begin, end);
     }
     for (int k = 0; k < p.used; k++) {
       global unit *part = slots[k] + column;
@@ -75,7 +80,8 @@ KERNEL void stack(BUFFER(whole), EACH_SLOT(SLOT_ARGUMENT) stack_params p) {
         }
       } else {
         for (long row = begin; row < end; row++) {
-          stream_run(to + row * to_pitch, from + row * from_pitch, count, p.streaming);
+          stream_run(to + row * to_pitch, from + row * from_pitch, count, p.streaming,
+                     spans > 1 || !p.unstack);
         }
       }
     }

@@ -17,7 +17,7 @@ KERNEL void copy_strided(BUFFER(to), BUFFER(from), strided_params p) {
     global unit *to = AT(unit, to) + to_at;
     global const unit *from = AT(unit, from) + from_at;
     if (p.to_strides[0] == 1 && p.from_strides[0] == 1) {
-      stream_run(to, from, count, p.streaming);
+      stream_run(to, from, count, p.streaming, spans > 1);
     } else {
       for (long i = 0; i < count; i++) {
         to[i * p.to_strides[0]] = from[i * p.from_strides[0]];

@@ -5,9 +5,6 @@ _Static_assert((int)PAD_CONSTANT == TENON_PAD_CONSTANT && (int)PAD_REFLECT == TE
                    (int)PAD_CIRCULAR == TENON_PAD_CIRCULAR,
                "the kernels number the modes as the ABI does");
 
-/* The gradient comes back to a block's edges, so a block should stay in the first-level cache. */
-enum { GRADIENT_TASK_BYTES = 16 << 10 };
-
 static pad_axis plan_axis(int64_t extent, int64_t padded, int64_t lead, int64_t mode) {
   if (mode == PAD_CIRCULAR && extent > 0) {
     lead %= extent;
@@ -59,7 +56,7 @@ static tenon_status run(tenon_context *ctx, opencl_program program, opencl_unit 
   const int64_t unit_bytes = opencl_units[unit].bytes;
   params.cell /= unit_bytes;
   params.streaming = opencl_streams(ctx, tenon_view_bytes(to));
-  params.span = opencl_span(ctx, unit, program == PROGRAM_PAD ? TASK_BYTES : GRADIENT_TASK_BYTES);
+  params.span = opencl_span(ctx, unit, PAD_TASK_BYTES);
   const tenon_memory buffers[] = {to->memory, opencl_memory_of(from)};
   return opencl_run(
       ctx, &(opencl_launch){program, unit, LAUNCH_ARGUMENTS(buffers, params),

@@ -1,0 +1,60 @@
+/* Stores past the cache must fill whole lines in order, which a kernel that writes short or
+ * scattered runs cannot do. So each task writes to one of two buffers in the cache, and meanwhile
+ * sends what the task before it left in the other, which keeps reads and writes in flight together.
+ */
+
+#if WIDE
+
+typedef struct {
+  global unit *buffer, *other; /* null if tasks write straight to the output */
+  global unit *to;             /* `left` units are still to go here, from `from` */
+  global const unit *from;
+  long left;
+} relay;
+
+#if CAN_STREAM
+/* A task writes less than twice its span. On x86-64, all address spaces are one. */
+#define DECLARE_RELAY(name, streaming)                                                             \
+  unit_lanes name##_room[2][2 * PAD_TASK_BYTES / sizeof(unit_lanes)];                              \
+  relay name = {(global unit *)((streaming) ? (size_t)name##_room[0] : 0),                         \
+                (global unit *)(size_t)name##_room[1]}
+#else
+#define DECLARE_RELAY(name, streaming) relay name = {0}
+#endif
+
+/* Where to write what belongs at `out`. */
+INLINE global unit *relay_place(const relay *r, global unit *out) {
+  return r->buffer ? r->buffer : out;
+}
+
+/* For each vector that the task writes. */
+INLINE void relay_step(relay *r) {
+  if (r->left >= LANES) {
+    STREAM_ALIGNED(LOAD_LANES(r->from), (global unit_lanes *)r->to);
+    r->to += LANES;
+    r->from += LANES;
+    r->left -= LANES;
+  }
+}
+
+STAGE void relay_flush(relay *restrict r) {
+  while (r->left >= LANES) {
+    relay_step(r);
+  }
+  copy_run(r->to, r->from, r->left);
+  r->left = 0;
+}
+
+/* Ends a task that has written the `count` units for `out`. The last one is followed by a flush. */
+INLINE void relay_pass(relay *r, global unit *out, long count) {
+  if (r->buffer) {
+    relay_flush(r);
+    /* A caller's buffer may be aligned for less than a unit, and then no unit starts a line. */
+    const long gap = -(size_t)out % STREAM_BYTES;
+    const long head = gap % sizeof(unit) ? count : least(gap / sizeof(unit), count);
+    copy_run(out, r->buffer, head);
+    *r = (relay){r->other, r->buffer, out + head, r->buffer + head, count - head};
+  }
+}
+
+#endif
