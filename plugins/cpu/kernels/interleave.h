@@ -49,8 +49,7 @@ INLINE int64_t copy_some(sink *out, pending_copy *copy, int64_t quota) {
   const bool is_on_line = out->streams && !out->held && (uintptr_t)out->next % LINE == 0;
   int64_t done = 0;
   for (; is_on_line && done + LINE <= bytes; done += LINE) {
-    /* Only as far as the second-level cache, which can wait for more lines at once. */
-    __builtin_prefetch((const void *)((uintptr_t)(copy->from + done) + 2 * READ_AHEAD), 0, 2);
+    prefetch_far(copy->from + done, 2 * READ_AHEAD, LINE);
     stream_line(out->next + done, copy->from + done);
   }
   out->next += done;

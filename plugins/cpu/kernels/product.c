@@ -14,8 +14,9 @@ enum { ROWS = 6, FEW_ROWS = 2, PANEL_BYTES = VECTORS * VECTOR_BYTES };
 
 /* Scratch has three parts: for b, for some rows of a, and for a tile of c. */
 enum { PART = PRODUCT_SCRATCH / 3, MOST_DOTS = 4, MOST_STREAMED = 2 * ROWS, WIDEST = 8192 };
+enum { DEEPEST_PANEL = 2048 };
 
-/* How much of k is taken at once, and how wide a tile may be in bytes. */
+/* How much of k is taken at once, and how wide a tile may be in bytes. Narrow panels go deeper. */
 static const struct {
   int64_t depth, width;
 } limits[] = {
@@ -30,7 +31,8 @@ typedef struct {
   int64_t b_step;     /* between the rows of a panel */
   int64_t panel_step; /* between panels; for dots, between columns */
   int64_t c_step;
-  bool adds; /* to what c holds */
+  matrix addend;   /* if it has data: c itself, or the bias */
+  int64_t a_ahead; /* from these rows of a to the next band's, which are prefetched; or 0 */
 } band;
 
 typedef struct {
@@ -120,6 +122,11 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
       break;
     }
   }
+  const int64_t all_bytes = round_up(p->n * size, VECTOR_BYTES);
+  p->panel_bytes = all_bytes <= PANEL_BYTES / 2 ? all_bytes : PANEL_BYTES;
+  const int64_t fitting = min64(DEEPEST_PANEL, PART / round_up(all_bytes, p->panel_bytes));
+  const int64_t depth = max64(limits[p->method].depth, p->method == BY_PANELS ? fitting : 0);
+  p->depth = p->k ? divide_up(p->k, divide_up(p->k, depth)) : 0;
   p->tile_rows = round_up(divide_up(p->m, down), ROWS);
   p->tile_columns = round_up(divide_up(p->n, across), panel);
   p->tiles = divide_up(p->m, p->tile_rows) * divide_up(p->n, p->tile_columns);
@@ -128,14 +135,15 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
 /* ---- One tile ---- */
 
 /* Copies a dense row to its place in each panel. Zeros fill the last. */
-static void spread_row(char *to, int64_t panel_step, const char *row, int64_t bytes) {
+static void spread_row(const product *p, char *to, int64_t panel_step, const char *row,
+                       int64_t bytes) {
   for (; bytes >= PANEL_BYTES; bytes -= PANEL_BYTES, row += PANEL_BYTES, to += panel_step) {
     UNROLLED for (int i = 0; i < PANEL_BYTES; i += VECTOR_BYTES) {
       vec_store(to + i, vec_load(row + i));
     }
   }
   if (bytes) {
-    fill_bytes(to, (pattern){{0}}, PANEL_BYTES);
+    fill_bytes(to, (pattern){{0}}, p->panel_bytes);
     copy_bytes(to, row, bytes);
   }
 }
@@ -143,12 +151,12 @@ static void spread_row(char *to, int64_t panel_step, const char *row, int64_t by
 /* Packs `depth` rows of b from `first` on, and `columns` columns from `column` on. */
 static void pack(const product *p, matrix b, char *panels, int64_t first, int64_t depth,
                  int64_t column, int64_t columns) {
-  const int64_t size = (int64_t)tenon_dtype_size(p->as), panel = PANEL_BYTES / size;
+  const int64_t size = (int64_t)tenon_dtype_size(p->as), panel = p->panel_bytes / size;
   if (!p->make_row && !has_dense_rows(b)) {
     for (int64_t done = 0; done < columns; done += panel) {
       char *to = panels + done * size * depth;
       if (columns - done < panel) {
-        memset(to, 0, (size_t)(depth * PANEL_BYTES));
+        memset(to, 0, (size_t)(depth * p->panel_bytes));
       }
       copy_matrix(matrix_of(to, p->as, panel, 1), matrix_from(b, first, column + done), depth,
                   min64(panel, columns - done));
@@ -160,12 +168,14 @@ static void pack(const product *p, matrix b, char *panels, int64_t first, int64_
     char *row = p->make_row ? made.bytes : matrix_from(b, first + k, column).data;
     if (p->make_row) {
       p->make_row(p->source, b.data, row, first + k, column, columns);
+    } else {
+      prefetch_far(row, 8 * b.row_step, columns * b.column_step);
     }
     if (b.dtype != p->as) {
       copy_matrix(matrix_of(&widened, p->as, 0, 1), matrix_of(row, b.dtype, 0, 1), 1, columns);
       row = widened.bytes;
     }
-    spread_row(panels + k * PANEL_BYTES, depth * PANEL_BYTES, row, columns * size);
+    spread_row(p, panels + k * p->panel_bytes, depth * PANEL_BYTES, row, columns * size);
   }
 }
 
@@ -185,14 +195,18 @@ static void run_bands(const product *p, band of, matrix a, matrix c, int64_t row
                             : p->as == TENON_FLOAT64 ? &loops_f64
                                                      : &loops_u64;
   /* Rows that must be copied are taken several bands at a time, so that whole lines are read. */
-  const int64_t at_once = p->method == BY_DOTS ? ROWS : 8 * ROWS;
+  const int64_t at_once =
+      min64(8, PART / ROWS / (whole_groups(of.depth) * (int64_t)tenon_dtype_size(p->as))) * ROWS;
+  const matrix addend = of.addend;
   of.c_step = c.row_step;
   for (int64_t first = 0; first < rows; first += at_once) {
     const int64_t count = min64(at_once, rows - first);
     const matrix some = with_dense_rows(matrix_from(a, first, 0), p->as, count, of.depth, room);
+    of.a_ahead = some.data == room || p->method == BY_STREAMING ? 0 : ROWS * a.row_step;
     for (int64_t row = 0; row < count; row += ROWS) {
       of.rows = min64(ROWS, count - row);
       of.c = c.data + (first + row) * c.row_step;
+      of.addend = addend.data ? matrix_from(addend, first + row, 0) : addend;
       for (int i = 0; i < ROWS; i++) {
         of.a[i] = some.data + (row + min64(i, of.rows - 1)) * some.row_step;
       }
@@ -201,21 +215,21 @@ static void run_bands(const product *p, band of, matrix a, matrix c, int64_t row
   }
 }
 
-static void multiply(const product *p, matrix a, matrix b, matrix c, int64_t rows, int64_t column,
-                     int64_t columns, char *scratch) {
+static void multiply(const product *p, matrix a, matrix b, matrix addend, matrix c, int64_t rows,
+                     int64_t column, int64_t columns, char *scratch) {
   const int64_t size = (int64_t)tenon_dtype_size(p->as), panel = PANEL_BYTES / size;
   /* Only whole panels are read in place. */
   const int64_t streamed = p->method == BY_STREAMING ? columns / panel * panel : 0;
-  const int64_t step = divide_up(p->k, divide_up(p->k, limits[p->method].depth));
-  for (int64_t first = 0; first < p->k; first += step) {
+  for (int64_t first = 0; first < p->k; first += p->depth, addend = c) {
     const matrix part = matrix_from(a, 0, first);
-    band of = {.depth = min64(step, p->k - first), .adds = first || p->of[BIAS].data};
+    band of = {.depth = min64(p->depth, p->k - first), .addend = addend};
     if (streamed) {
       of.b = matrix_from(b, first, column).data;
       of.b_step = b.row_step;
       of.panel_step = PANEL_BYTES;
       of.columns = streamed;
       run_bands(p, of, part, c, rows, scratch + PART);
+      of.addend = addend.data ? matrix_from(addend, 0, streamed) : addend;
     }
     of.columns = columns - streamed;
     if (p->method == BY_DOTS) {
@@ -227,7 +241,7 @@ static void multiply(const product *p, matrix a, matrix b, matrix c, int64_t row
     } else if (of.columns) {
       pack(p, b, scratch, first, of.depth, column + streamed, of.columns);
       of.b = scratch;
-      of.b_step = PANEL_BYTES;
+      of.b_step = p->panel_bytes;
       of.panel_step = of.depth * PANEL_BYTES;
       run_bands(p, of, part, matrix_from(c, 0, streamed), rows, scratch + PART);
     }
@@ -243,18 +257,20 @@ void product_tile(const product *p, const int64_t *offsets, int64_t tile, char *
   result.data += offsets[RESULT];
   const matrix c =
       sums_in_place(p) ? result : matrix_of(scratch + 2 * PART, p->as, p->tile_columns, 1);
+  matrix bias = {0};
   if (p->of[BIAS].data) {
-    matrix bias = matrix_from(p->of[BIAS], row, column);
+    bias = matrix_from(p->of[BIAS], row, column);
     bias.data += offsets[BIAS];
-    copy_matrix(c, bias, rows, columns);
-  } else if (!p->k) {
-    copy_matrix(c, matrix_of(&(u64){0}, p->as, 0, 0), rows, columns);
+  }
+  if (!p->k || (bias.data && (bias.dtype != p->as || !has_dense_rows(bias)))) {
+    copy_matrix(c, bias.data ? bias : matrix_of(&(u64){0}, p->as, 0, 0), rows, columns);
+    bias = c;
   }
   if (p->k) {
     matrix a = matrix_from(p->of[LEFT], row, 0), b = p->of[RIGHT];
     a.data += offsets[p->is_transposed ? RIGHT : LEFT];
     b.data += offsets[p->is_transposed ? LEFT : RIGHT];
-    multiply(p, a, b, c, rows, column, columns, scratch);
+    multiply(p, a, b, bias, c, rows, column, columns, scratch);
   }
   if (!sums_in_place(p)) {
     copy_matrix(result, c, rows, columns);

@@ -33,6 +33,8 @@ typedef struct {
   product_method method;
   tenon_dtype as;
   int64_t tile_rows, tile_columns, tiles;
+  int64_t depth;       /* how much of k is taken at once */
+  int64_t panel_bytes; /* of a packed row */
 } product;
 
 enum { PRODUCT_SCRATCH = 768 << 10 };

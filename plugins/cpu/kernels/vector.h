@@ -105,9 +105,15 @@ INLINE int64_t round_halves(void *to, const void *sums, int64_t count) {
 
 /* Asks for the bytes that begin `ahead` past `address`, which may lie outside any tensor. */
 INLINE void prefetch(const void *address, int64_t ahead, int64_t bytes) {
-
   for (int64_t i = 0; i < bytes; i += LINE) {
     __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)(ahead + i)));
+  }
+}
+
+/* The same, only as far as the second-level cache, which can wait for more lines at once. */
+INLINE void prefetch_far(const void *address, int64_t ahead, int64_t bytes) {
+  for (int64_t i = 0; i < bytes; i += LINE) {
+    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)(ahead + i)), 0, 2);
   }
 }
 
