@@ -89,6 +89,12 @@ enum { TENON_CLIP_X, TENON_CLIP_MIN, TENON_CLIP_MAX };
 /* lerp -> out. */
 enum { TENON_LERP_X, TENON_LERP_Y, TENON_LERP_WEIGHT };
 
+/* addcmul -> out. */
+enum { TENON_ADDCMUL_X, TENON_ADDCMUL_Y, TENON_ADDCMUL_Z, TENON_ADDCMUL_VALUE };
+
+/* addcdiv -> out. */
+enum { TENON_ADDCDIV_X, TENON_ADDCDIV_Y, TENON_ADDCDIV_Z, TENON_ADDCDIV_VALUE };
+
 /* conv2d -> out. `paddings` has four entries, and the `choice` of `data_format` is TENON_NCHW or
  * TENON_NHWC. */
 enum { TENON_CONV2D_X, TENON_CONV2D_FILTER, TENON_CONV2D_BIAS, TENON_CONV2D_STRIDES,

@@ -38,6 +38,21 @@ DERIVATION(lerp) {
   INTO(OUT(0), where, OP(less_than, weight, 0.5), from_x, from_y);
 }
 
+DERIVATION(addcmul) {
+  tensor product = OP(multiply, tn_as_tensor(d, ARG(ADDCMUL_Y)), VALUE(ADDCMUL_Z));
+  INTO(OUT(0), add, VALUE(ADDCMUL_X), OP(multiply, product, REAL(ADDCMUL_VALUE)));
+}
+
+DERIVATION(addcdiv) {
+  tensor quotient = OP(divide, tn_as_tensor(d, ARG(ADDCDIV_Y)), VALUE(ADDCDIV_Z));
+  INTO(OUT(0), add, VALUE(ADDCDIV_X), OP(multiply, quotient, REAL(ADDCDIV_VALUE)));
+}
+
+INFER(addcmul) {
+  (void)out;
+  return tn_read_real(ctx, "value", ARG(ADDCMUL_VALUE), -INFINITY, INFINITY);
+}
+
 INFER(where) {
   (void)out;
   return tn_expect_dtype(ctx, "condition", VIEW(WHERE_CONDITION), "a comparison gives", TENON_BOOL);
@@ -53,6 +68,9 @@ INFER(where) {
 #define COMPARISON(name, types, text, ...) \
   {#name, tn_infer_bool, .doc = text, .dtypes = types, .arguments = {FIRST, ANOTHER("y", 0)}, \
    .outputs = {TN_TENSOR("out", "bool")}, .family = "binary", __VA_ARGS__}
+#define ADDING(name, text, needs) \
+  {#name, infer_addcmul, .doc = text, .dtypes = TENON_FLOATS, RESULT, TN_DERIVED(name, needs), \
+   .arguments = {FIRST, ANOTHER("y", 0), ANOTHER("z", 0), TN_NUMBER("value", "the factor", "1")}}
 #define PRIMITIVE .since = 1, .primitive = TN_BINARY
 #define BITS "bool," TENON_INTEGERS
 
@@ -103,5 +121,7 @@ const tn_builtin tn_binary_ops[] = {
      .doc = "x + weight * (y - x). For a weight of 1 and a finite y - x, that is y itself.",
      .dtypes = TENON_FLOATS, .arguments = {FIRST, ANOTHER("y", 0), ANOTHER("weight", 0)}, RESULT,
      TN_DERIVED(lerp, "full subtract add multiply less_than where")},
+    ADDING(addcmul, "x + value * (y * z), a step of an optimiser.", "full multiply add"),
+    ADDING(addcdiv, "x + value * (y / z), likewise.", "full multiply divide add"),
 };
 // clang-format on

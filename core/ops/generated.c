@@ -37,23 +37,23 @@ const tn_builtin *const tn_builtins[] = {&tn_flatten_ops[0], &tn_flatten_ops[1],
     &tn_binary_ops[11], &tn_binary_ops[12], &tn_binary_ops[13], &tn_binary_ops[14],
     &tn_binary_ops[15], &tn_binary_ops[16], &tn_binary_ops[17], &tn_binary_ops[18],
     &tn_binary_ops[19], &tn_binary_ops[20], &tn_binary_ops[21], &tn_binary_ops[22],
-    &tn_binary_ops[23], &tn_binary_ops[24], &tn_binary_ops[25], &tn_conv_ops[0], &tn_conv_ops[1],
-    &tn_conv_ops[2], &tn_copy_ops[0], &tn_copy_ops[1], &tn_copy_ops[2], &tn_copy_ops[3],
-    &tn_index_ops[0], &tn_index_ops[1], &tn_index_ops[2], &tn_index_ops[3], &tn_matmul_ops[0],
-    &tn_matmul_ops[1], &tn_norm_ops[0], &tn_norm_ops[1], &tn_norm_ops[2], &tn_norm_ops[3],
-    &tn_norm_ops[4], &tn_norm_ops[5], &tn_optimizer_ops[0], &tn_pool_ops[0], &tn_pool_ops[1],
-    &tn_random_ops[0], &tn_random_ops[1], &tn_random_ops[2], &tn_random_ops[3], &tn_random_ops[4],
-    &tn_random_ops[5], &tn_reduce_ops[0], &tn_reduce_ops[1], &tn_reduce_ops[2], &tn_reduce_ops[3],
-    &tn_reduce_ops[4], &tn_reduce_ops[5], &tn_reduce_ops[6], &tn_reduce_ops[7], &tn_softmax_ops[0],
-    &tn_softmax_ops[1], &tn_softmax_ops[2], &tn_softmax_ops[3], &tn_softmax_ops[4],
-    &tn_softmax_ops[5], &tn_sort_ops[0], &tn_sort_ops[1], &tn_unary_ops[0], &tn_unary_ops[1],
-    &tn_unary_ops[2], &tn_unary_ops[3], &tn_unary_ops[4], &tn_unary_ops[5], &tn_unary_ops[6],
-    &tn_unary_ops[7], &tn_unary_ops[8], &tn_unary_ops[9], &tn_unary_ops[10], &tn_unary_ops[11],
-    &tn_unary_ops[12], &tn_unary_ops[13], &tn_unary_ops[14], &tn_unary_ops[15], &tn_unary_ops[16],
-    &tn_unary_ops[17], &tn_unary_ops[18], &tn_unary_ops[19], &tn_unary_ops[20], &tn_unary_ops[21],
-    &tn_unary_ops[22], &tn_unary_ops[23], &tn_unary_ops[24], &tn_unary_ops[25], &tn_unary_ops[26],
-    &tn_unary_ops[27], &tn_unary_ops[28], &tn_unary_ops[29], &tn_unary_ops[30], &tn_unary_ops[31],
-    &tn_unary_ops[32], NULL};
+    &tn_binary_ops[23], &tn_binary_ops[24], &tn_binary_ops[25], &tn_binary_ops[26],
+    &tn_binary_ops[27], &tn_conv_ops[0], &tn_conv_ops[1], &tn_conv_ops[2], &tn_copy_ops[0],
+    &tn_copy_ops[1], &tn_copy_ops[2], &tn_copy_ops[3], &tn_index_ops[0], &tn_index_ops[1],
+    &tn_index_ops[2], &tn_index_ops[3], &tn_matmul_ops[0], &tn_matmul_ops[1], &tn_norm_ops[0],
+    &tn_norm_ops[1], &tn_norm_ops[2], &tn_norm_ops[3], &tn_norm_ops[4], &tn_norm_ops[5],
+    &tn_optimizer_ops[0], &tn_pool_ops[0], &tn_pool_ops[1], &tn_random_ops[0], &tn_random_ops[1],
+    &tn_random_ops[2], &tn_random_ops[3], &tn_random_ops[4], &tn_random_ops[5], &tn_reduce_ops[0],
+    &tn_reduce_ops[1], &tn_reduce_ops[2], &tn_reduce_ops[3], &tn_reduce_ops[4], &tn_reduce_ops[5],
+    &tn_reduce_ops[6], &tn_reduce_ops[7], &tn_softmax_ops[0], &tn_softmax_ops[1],
+    &tn_softmax_ops[2], &tn_softmax_ops[3], &tn_softmax_ops[4], &tn_softmax_ops[5], &tn_sort_ops[0],
+    &tn_sort_ops[1], &tn_unary_ops[0], &tn_unary_ops[1], &tn_unary_ops[2], &tn_unary_ops[3],
+    &tn_unary_ops[4], &tn_unary_ops[5], &tn_unary_ops[6], &tn_unary_ops[7], &tn_unary_ops[8],
+    &tn_unary_ops[9], &tn_unary_ops[10], &tn_unary_ops[11], &tn_unary_ops[12], &tn_unary_ops[13],
+    &tn_unary_ops[14], &tn_unary_ops[15], &tn_unary_ops[16], &tn_unary_ops[17], &tn_unary_ops[18],
+    &tn_unary_ops[19], &tn_unary_ops[20], &tn_unary_ops[21], &tn_unary_ops[22], &tn_unary_ops[23],
+    &tn_unary_ops[24], &tn_unary_ops[25], &tn_unary_ops[26], &tn_unary_ops[27], &tn_unary_ops[28],
+    &tn_unary_ops[29], &tn_unary_ops[30], &tn_unary_ops[31], &tn_unary_ops[32], NULL};
 
 tenon_status tenon_flatten(tenon_runtime *runtime, tenon_tensor *x, int64_t start_axis,
     int64_t stop_axis, tenon_tensor **out, const tenon_options *options) {
@@ -349,6 +349,18 @@ tenon_status tenon_lerp(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y
     tenon_tensor *weight, tenon_tensor **out, const tenon_options *options) {
   const tenon_value in[] = {TENSOR(x), TENSOR(y), TENSOR(weight)};
   return CALL(lerp, out);
+}
+
+tenon_status tenon_addcmul(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor *z, tenon_scalar value, tenon_tensor **out, const tenon_options *options) {
+  const tenon_value in[] = {TENSOR(x), TENSOR(y), TENSOR(z), SCALAR(value)};
+  return CALL(addcmul, out);
+}
+
+tenon_status tenon_addcdiv(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor *z, tenon_scalar value, tenon_tensor **out, const tenon_options *options) {
+  const tenon_value in[] = {TENSOR(x), TENSOR(y), TENSOR(z), SCALAR(value)};
+  return CALL(addcdiv, out);
 }
 
 tenon_status tenon_conv2d(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *filter,

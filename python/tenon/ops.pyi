@@ -1354,6 +1354,68 @@ def lerp(
         in their common shape. To work in place, pass x itself in out.
     """
 
+def addcmul(
+    x: TensorLike,
+    y: TensorLike,
+    z: TensorLike,
+    value: Scalar = 1,
+    *,
+    out: ArrayLike | None = None,
+) -> Tensor:
+    """x + value * (y * z), a step of an optimiser.
+
+    Dtypes: float16, bfloat16, float32, float64.
+
+    Parameters
+    ----------
+    x : TensorLike
+        a tensor or a number.
+    y : TensorLike
+        likewise, in the same dtype.
+    z : TensorLike
+        likewise, in the same dtype.
+    value : Scalar
+        the factor.
+    out : ArrayLike | None
+        where to write, in place of new memory.
+
+    Returns
+    -------
+    out : Tensor
+        in their common shape. To work in place, pass x itself in out.
+    """
+
+def addcdiv(
+    x: TensorLike,
+    y: TensorLike,
+    z: TensorLike,
+    value: Scalar = 1,
+    *,
+    out: ArrayLike | None = None,
+) -> Tensor:
+    """x + value * (y / z), likewise.
+
+    Dtypes: float16, bfloat16, float32, float64.
+
+    Parameters
+    ----------
+    x : TensorLike
+        a tensor or a number.
+    y : TensorLike
+        likewise, in the same dtype.
+    z : TensorLike
+        likewise, in the same dtype.
+    value : Scalar
+        the factor.
+    out : ArrayLike | None
+        where to write, in place of new memory.
+
+    Returns
+    -------
+    out : Tensor
+        in their common shape. To work in place, pass x itself in out.
+    """
+
 def conv2d(
     x: TensorLike,
     filter: TensorLike,

@@ -99,6 +99,8 @@ OPS |= {name: in_order(function) for name, function in IN_ORDER.items()} | {
     ),
     "pow": lambda x, y: torch.pow(x, y),
     "clip": lambda x, min=None, max=None: torch.clamp(x, x if min is None else min, max),
+    "addcmul": lambda x, y, z, value=1: torch.addcmul(x, y, z, value=float(value)),
+    "addcdiv": lambda x, y, z, value=1: torch.addcdiv(x, y, z, value=float(value)),
     "scale": lambda x, scale=1, bias=0: x * scale + bias,
     "leaky_relu": lambda x, negative_slope=0.01: F.leaky_relu(x, float(negative_slope)),
     "gelu": lambda x, approximate=0: F.gelu(x, approximate="tanh" if approximate else "none"),

@@ -549,6 +549,10 @@ TENON_API tenon_status tenon_clip(tenon_runtime *runtime, tenon_tensor *x, tenon
     tenon_tensor *max, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_lerp(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
     tenon_tensor *weight, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_addcmul(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor *z, tenon_scalar value, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_addcdiv(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *y,
+    tenon_tensor *z, tenon_scalar value, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_conv2d(tenon_runtime *runtime, tenon_tensor *x, tenon_tensor *filter,
     tenon_tensor *bias, tenon_ints strides, tenon_ints paddings, tenon_ints dilations,
     int64_t groups, int32_t data_format, tenon_tensor **out, const tenon_options *options);

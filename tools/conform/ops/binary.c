@@ -1,5 +1,6 @@
 /* Elementwise ops of two or three operands. */
 #include <complex.h>
+#include <float.h>
 #include <math.h>
 
 #include "formula.h"
@@ -74,6 +75,14 @@ static kit_wide lerp(const kit_wide *v) {
 static kit_wide lerp_size(const kit_wide *v) {
   return v[2] == 1 ? 0 : (fabsl(v[0]) + fabsl(v[1])) * (1 + fabsl(v[2]));
 }
+static kit_wide addcmul(const kit_wide *v) { return v[0] + v[3] * v[1] * v[2]; }
+static kit_wide addcdiv(const kit_wide *v) { return v[0] + v[3] * v[1] / v[2]; }
+/* The step before the factor may overflow. */
+static kit_wide size_with(const kit_wide *v, kit_wide step) {
+  return fabsl(step) > FLT_MAX ? INFINITY : fabsl(v[0]) + fabsl(v[3] * step);
+}
+static kit_wide addcmul_size(const kit_wide *v) { return size_with(v, v[1] * v[2]); }
+static kit_wide addcdiv_size(const kit_wide *v) { return size_with(v, v[1] / v[2]); }
 
 #define BINARY(name, needs, ...) KIT_FORMULA(name, needs, "x,y", __VA_ARGS__)
 #define COMPARISON(name, needs, ...)                                                               \
@@ -107,5 +116,9 @@ KIT_OPS(binary,
   COMPARISON(greater_than, KIT_ORDERS, .ulps = 0),
   COMPARISON(greater_equal, KIT_ORDERS, .ulps = 0),
   KIT_FORMULA("clip", KIT_REALS, "x,min=-inf,max=inf", .real = clip, .any_zero = true),
+  KIT_FORMULA("addcmul", KIT_FLOATS, "x,y,z", "value=1", .real = addcmul,
+              .magnitude = addcmul_size, .ulps = 2),
+  KIT_FORMULA("addcdiv", KIT_FLOATS, "x,y,z", "value=1", .real = addcdiv,
+              .magnitude = addcdiv_size, .ulps = 5),
   KIT_FORMULA("lerp", KIT_FLOATS, "x,y,weight", .real = lerp, .magnitude = lerp_size, .ulps = 2));
 // clang-format on
