@@ -9,9 +9,16 @@ typedef struct {
   tenon_dtype as; /* int64 or float64, so that a long line loses little */
 } cumsum_job;
 
+/* Over whole groups. The total waits for one addition in every four terms. */
 #define RUNNING_SUM(T, total, to, from, count)                                                     \
-  for (int64_t i = 0; i < (count); i++) {                                                          \
-    ((T *)(to))[i] = (total) += ((const T *)(from))[i];                                            \
+  for (int64_t i = 0; i < (count); i += 4) {                                                       \
+    T part = ((const T *)(from))[i];                                                               \
+    PRAGMA(GCC unroll 4) for (int64_t k = i; k < i + 3; k++) {                                     \
+      const T next = ((const T *)(from))[k + 1];                                                   \
+      ((T *)(to))[k] = (total) + part;                                                             \
+      part += next;                                                                                \
+    }                                                                                              \
+    ((T *)(to))[i + 3] = (total) += part;                                                          \
   }
 
 /* An item is a line. */

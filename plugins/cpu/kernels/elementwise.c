@@ -3,8 +3,8 @@
 #include "maths.h"
 
 /* An op is a row: its name, its dtypes, how many operands it has, its work (see map_run), and its
- * result in terms of x, y and z, which have the compute type T. A scalar attribute is an operand.
- * A FLAGGED row has a second result, for when the flag after its operands is set. */
+ * result in terms of x, y, z and w, which have the compute type T. A scalar attribute is an
+ * operand. A FLAGGED row has a second result, for when the flag after its operands is set. */
 // clang-format off
 #define EACH_OP(ROW, FLAGGED)                                                                      \
   ROW(negative, NUMBERS, 1, 0, -x)                                                                 \
@@ -31,10 +31,10 @@
   ROW(logical_not, BOOL, 1, 0, !x)                                                                 \
   ROW(relu, REALS, 1, 0, GREATER(x, 0))                                                            \
   ROW(leaky_relu, FLOATS, 2, 0, x > 0 ? x : x * y)                                                 \
-  ROW(sigmoid, FLOATS, 1, 24, 1 / (1 + exp(-x)))                                                   \
-  ROW(silu, FLOATS, 1, 24, x / (1 + exp(-x)))                                                      \
+  ROW(sigmoid, FLOATS, 1, 24, 1 / (1 + quick_exp(-x)))                                             \
+  ROW(silu, FLOATS, 1, 24, x / (1 + quick_exp(-x)))                                                \
   ROW(softplus, FLOATS, 1, 40, log1p(exp(-fabs(x))) + GREATER(x, 0))                               \
-  FLAGGED(gelu, FLOATS, 1, 32, x / 2 * (1 + ERF_GATE(x)), x / 2 * (1 + TANH_GATE(x)))              \
+  FLAGGED(gelu, FLOATS, 1, 32, BY_FLOAT(gelu)(x), x / (1 + quick_exp(-2 * ANGLE(x))))              \
   ROW(scale, FLOATS, 3, 0, x * y + (z == 0 ? (T)-0.0 : z))                                         \
   ROW(relu_grad, FLOATS, 2, 0, x <= 0 ? 0 : y)                                                     \
   ROW(sigmoid_grad, FLOATS, 2, 0, y * (1 - x) * x)                                                 \
@@ -53,6 +53,8 @@
   ROW(minimum, ORDERED, 2, 0, LESSER(x, y))                                                        \
   ROW(clip, REALS, 3, 0, BY_TYPE(clipped)(x, y, z))                                                \
   ROW(lerp, FLOATS, 3, 0, z < (T)0.5 ? x + (y - x) * z : y - (y - x) * (1 - z))                    \
+  ROW(addcmul, FLOATS, 4, 0, x + w * (y * z))                                                      \
+  ROW(addcdiv, FLOATS, 4, 8, x + w * (y / z))                                                      \
   ROW(bitwise_and, BITS, 2, 0, x & y)                                                              \
   ROW(bitwise_or, BITS, 2, 0, x | y)                                                               \
   ROW(bitwise_xor, BITS, 2, 0, x ^ y)                                                              \
@@ -78,10 +80,19 @@
 #define GELU_CUBE 0.044715
 #define GELU_SLOPE (M_2_SQRTPI * M_SQRT1_2)
 #define ERF_GATE(x) erf((x) * (T)M_SQRT1_2)
-#define TANH_GATE(x) tanh((x) * ((x) * (x) * (T)(GELU_SLOPE * GELU_CUBE) + (T)GELU_SLOPE))
+#define ANGLE(x) ((x) * ((x) * (x) * (T)(GELU_SLOPE * GELU_CUBE) + (T)GELU_SLOPE))
 #define BY_FLOAT(name) _Generic((T)0, f32 : name##_f32, f64 : name##_f64)
 #define BY_TYPE(name)                                                                              \
   _Generic((T)0, f32 : name##_f32, f64 : name##_f64, i32 : name##_i32, i64 : name##_i64)
+
+/* The terms are a minimax fit of the normal distribution's log-odds, which gives it within 3e-8. */
+INLINE f32 gelu_f32(f32 x) {
+  static const f32 terms[] = {3.51257786e-9F,  -2.64533315e-7F, 7.92955495e-6F, -1.10612676e-4F,
+                              -6.51893994e-5F, 0.0726661687F,   1.59576988F};
+  return x / (1 + quick_exp(-x * polynomial(terms, 7, x * x)));
+}
+
+INLINE f64 gelu_f64(f64 x) { return x / 2 * (1 + erf(x * M_SQRT1_2)); }
 
 #define T i32
 #include "elementwise_integer.h"
@@ -124,12 +135,13 @@ typedef struct elementwise_op {
   static void id##_##type(void *const *out, const void *const *in, const void *settings,           \
                           int64_t count) {                                                         \
     typedef type T;                                                                                \
-    const T *xs = in[0], *ys = in[(operands) > 1], *zs = in[(operands)-1];                         \
+    const T *xs = in[0], *ys = in[(operands) > 1], *zs = in[2 * ((operands) > 2)],                 \
+            *ws = in[(operands)-1];                                                                \
     T *results = out[0];                                                                           \
     (void)settings;                                                                                \
     EACH_IN_GROUPS(count) {                                                                        \
-      const T x = xs[AT], y = ys[AT], z = zs[AT];                                                  \
-      (void)y, (void)z;                                                                            \
+      const T x = xs[AT], y = ys[AT], z = zs[AT], w = ws[AT];                                      \
+      (void)y, (void)z, (void)w;                                                                   \
       results[AT] = (T)(result);                                                                   \
     }                                                                                              \
   }

@@ -15,7 +15,7 @@ INLINE T JOIN(modulo, T)(T x, T y) {
 }
 
 INLINE T JOIN(silu_slope, T)(T x, T grad) {
-  const T sigmoid = 1 / (1 + exp(-x));
+  const T sigmoid = 1 / (1 + quick_exp(-x));
   return grad * sigmoid * (x * (1 - sigmoid) + 1);
 }
 
@@ -29,7 +29,7 @@ INLINE T JOIN(erf_slope, T)(T x) {
 
 INLINE T JOIN(tanh_slope, T)(T x) {
   x = JOIN(bounded, T)(x);
-  const T gate = TANH_GATE(x);
+  const T gate = tanh(ANGLE(x));
   const T inner = x * x * (T)(3 * GELU_SLOPE * GELU_CUBE) + (T)GELU_SLOPE;
   return (1 + gate + x * (1 - gate * gate) * inner) / 2;
 }

@@ -23,6 +23,7 @@ INLINE T JOIN(fold_as, T)(fold how, const T *run, int64_t count) {
     T totals[TOTALS];
     memcpy(totals, run, sizeof totals);
     for (done = TOTALS; done + TOTALS <= count; done += TOTALS) {
+      prefetch_far(run + done, 4 * READ_AHEAD, sizeof totals);
       JOIN(combine_runs, T)(how, totals, run + done, TOTALS);
     }
     JOIN(combine_runs, T)(how, totals, totals + TOTALS / 2, TOTALS / 2);

@@ -1,9 +1,11 @@
 #include "map.h"
 
 #include "matrix.h"
+#include "scratch.h"
 
 /* A block ends with a row of this length or more, which can then be used in place. */
 enum { LONG_ROW = 4 * GROUP };
+enum { AHEAD = 2 * BLOCK };
 
 void map_add_input(map_job *job, const tenon_arg *input, tenon_dtype as) {
   map_operand *operand = &job->inputs[job->input_count++];
@@ -21,6 +23,13 @@ static bool is_constant(const map_operand *operand) {
   return operand->axes.rank == 1 && !operand->axes.steps[0];
 }
 
+/* The one element that a block repeats, or NULL. */
+static const char *repeated_in(const map_operand *operand, int64_t first, int64_t count) {
+  const strided *axes = &operand->axes;
+  return last_step(axes) || run_from(axes, first) < count ? NULL
+                                                          : operand->data + offset_of(axes, first);
+}
+
 static int64_t cut_to_row(const map_operand *operand, int64_t first, int64_t count) {
   const strided *axes = &operand->axes;
   if (axes->rank == 1 || last_extent(axes) < LONG_ROW) {
@@ -29,20 +38,32 @@ static int64_t cut_to_row(const map_operand *operand, int64_t first, int64_t cou
   return min64(count, run_from(axes, first));
 }
 
+static void write_out(const map_operand *output, sink *stream, int64_t first, int64_t count,
+                      const void *from) {
+  if (!stream->streams) {
+    write_block(&output->axes, output->data, first, count, output->as, from);
+    return;
+  }
+  block stored;
+  if (output->as != output->axes.dtype) {
+    convert(&stored, output->axes.dtype, from, output->as, count);
+    from = &stored;
+  }
+  sink_copy(stream, from, count * output->axes.size);
+}
+
 static void map_blocks(const void *argument, int64_t begin, int64_t end) {
   const map_job *job = argument;
   block buffers[MOST_INPUTS + MOST_OUTPUTS];
   const void *in[MOST_INPUTS] = {0};
   void *out[MOST_OUTPUTS];
+  /* The element that a buffer is already filled with, if any, and how many times. */
+  const char *held[MOST_INPUTS] = {0};
+  int64_t held_count[MOST_INPUTS] = {0};
   begin *= BLOCK;
   end = min64(end * BLOCK, job->count);
-  for (int i = 0; i < job->input_count; i++) {
-    const map_operand *input = &job->inputs[i];
-    if (is_constant(input)) {
-      in[i] = read_block(&input->axes, input->data, 0, min64(BLOCK, end - begin), input->as,
-                         &buffers[i]);
-    }
-  }
+  sink stream;
+  sink_open(&stream, job->outputs[0].data + offset_of(&job->outputs[0].axes, begin), job->streams);
   for (int64_t first = begin, count; first < end; first += count) {
     count = cut_to_row(&job->outputs[0], first, min64(BLOCK, end - first));
     for (int i = 0; i < job->input_count; i++) {
@@ -51,28 +72,34 @@ static void map_blocks(const void *argument, int64_t begin, int64_t end) {
     count = count > LONG_ROW ? count & -GROUP : count;
     for (int i = 0; i < job->input_count; i++) {
       const map_operand *input = &job->inputs[i];
-      if (!is_constant(input)) {
+      const char *repeated = repeated_in(input, first, count);
+      if (!repeated || repeated != held[i] || count > held_count[i]) {
+        held[i] = repeated;
+        held_count[i] = count;
         in[i] = read_block(&input->axes, input->data, first, count, input->as, &buffers[i]);
+      }
+      if (job->is_large && is_dense(&input->axes)) {
+        prefetch_far(input->data, (first + AHEAD) * input->axes.size, count * input->axes.size);
       }
     }
     if (!job->loop) {
-      const map_operand *output = &job->outputs[0];
-      write_block(&output->axes, output->data, first, count, output->as, in[0]);
+      write_out(&job->outputs[0], &stream, first, count, in[0]);
       continue;
     }
     for (int i = 0; i < job->output_count; i++) {
       const map_operand *output = &job->outputs[i];
       out[i] = block_in_place(&output->axes, output->data, first, count, output->as);
-      out[i] = out[i] ? out[i] : &buffers[MOST_INPUTS + i];
+      out[i] = out[i] && !job->streams ? out[i] : &buffers[MOST_INPUTS + i];
     }
     job->loop(out, in, job->settings, count);
     for (int i = 0; i < job->output_count; i++) {
       const map_operand *output = &job->outputs[i];
       if (out[i] == &buffers[MOST_INPUTS + i]) {
-        write_block(&output->axes, output->data, first, count, output->as, out[i]);
+        write_out(output, &stream, first, count, out[i]);
       }
     }
   }
+  sink_close(&stream);
 }
 
 /* An element that is gathered or converted costs about as much again as one that is moved. */
@@ -82,11 +109,17 @@ static int64_t cost_of(const map_operand *operand) {
   return is_constant(operand) ? 0 : converting + (last_step(axes) > axes->size ? 16 : axes->size);
 }
 
-void map_run(cpu_device *device, const map_job *job, int64_t work) {
+void map_run(cpu_device *device, map_job *job, int64_t work) {
+  const map_operand *output = &job->outputs[0];
+  int64_t moved = job->output_count * cost_of(output);
+  bool is_in_place = false;
   for (int i = 0; i < job->input_count; i++) {
-    work += cost_of(&job->inputs[i]);
+    moved += cost_of(&job->inputs[i]);
+    is_in_place |= job->inputs[i].data == output->data;
   }
-  work += job->output_count * cost_of(&job->outputs[0]);
+  job->is_large = should_stream(device, times(job->count, moved));
+  job->streams = job->is_large && job->output_count == 1 && is_dense(&output->axes) && !is_in_place;
+  work += moved;
   cpu_threads_run(&device->threads, (uint64_t)job->count * (uint64_t)work,
                   divide_up(job->count, BLOCK), map_blocks, job);
 }

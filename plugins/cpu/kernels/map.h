@@ -24,6 +24,7 @@ typedef struct {
   const void *settings;
   int64_t count;
   int input_count, output_count;
+  bool is_large, streams; /* map_run finds that it outgrows the cache, and may write past it */
   map_operand inputs[MOST_INPUTS], outputs[MOST_OUTPUTS];
 } map_job;
 
@@ -45,7 +46,7 @@ INLINE void map_start(map_job *job, map_loop *loop, const tenon_view *out, tenon
 /* A tensor or a scalar, which must outlive the job. */
 void map_add_input(map_job *job, const tenon_arg *input, tenon_dtype as);
 /* `work` is what an element costs beyond its traffic, in bytes that would take as long to move. */
-void map_run(cpu_device *device, const map_job *job, int64_t work);
+void map_run(cpu_device *device, map_job *job, int64_t work);
 
 /* Casts between two views of one shape. */
 void copy_view(cpu_device *device, const tenon_view *to, const tenon_view *from);

@@ -3,7 +3,7 @@
 #ifndef TENON_CPU_MATHS_H
 #define TENON_CPU_MATHS_H
 
-#include <math.h>
+#include "convert.h"
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define IN_LIBMVEC __attribute__((simd("notinbranch")))
@@ -25,5 +25,38 @@ VECTOR_FUNCTION(erf);
 #endif
 
 #include <tgmath.h>
+
+INLINE f32 add_product(f32 sum, f32 x, f32 y) {
+#ifdef FP_FAST_FMAF
+  return fmaf(x, y, sum);
+#else
+  return sum + x * y;
+#endif
+}
+
+INLINE f32 polynomial(const f32 *highest_first, int count, f32 x) {
+  f32 sum = highest_first[0];
+#pragma GCC unroll 8
+  for (int i = 1; i < count; i++) {
+    sum = add_product(highest_first[i], sum, x);
+  }
+  return sum;
+}
+
+/* exp, but 0 for a denormal. It is inline and has no slow path, such as a masked score takes in
+ * libmvec. The terms are a minimax fit from -log(2) / 2 to log(2) / 2. */
+INLINE f32 quick_exp_f32(f32 x) {
+  static const f32 terms[] = {
+      0.00138145638F, 0.00836874241F, 0.0416683903F, 0.166665204F, 0.499999934F, 1, 1};
+  const f32 rounder = 0x1.8p23F, shifted = add_product(rounder, x, (f32)M_LOG2E);
+  const f32 twos = shifted - rounder;
+  const f32 rest = add_product(add_product(x, twos, -0.693359375F), twos, 2.12194440e-4F);
+  const uint32_t bits = bits_of_float(polynomial(terms, 7, rest)) + (bits_of_float(shifted) << 23);
+  const uint32_t large = choose(x < 88.7228394F, bits, bits_of_float(x + INFINITY));
+  return float_of_bits(choose(x < -87.3365402F, 0, large));
+}
+
+INLINE f64 quick_exp_f64(f64 x) { return exp(x); }
+#define quick_exp(x) _Generic((x), f32 : quick_exp_f32, f64 : quick_exp_f64)(x)
 
 #endif

@@ -23,6 +23,10 @@ ROW_LOOP(normalise) {
   TYPED(measure)(rows, count, setting);
   const T mean = rows[MEAN] ? *(T *)rows[MEAN] : 0, factor = TYPED(inverse_root)(*spread, setting);
   *spread = rows[MEAN] ? *spread : factor;
+  if (scale && bias) {
+    EACH_IN_ROW { out[i] = (x[i] - mean) * factor * scale[i] + bias[i]; }
+    return;
+  }
   if (scale) {
     EACH_IN_ROW { out[i] = (x[i] - mean) * factor * scale[i]; }
   } else {

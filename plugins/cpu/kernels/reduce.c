@@ -78,6 +78,9 @@ static void fold_columns(const void *argument, int64_t begin, int64_t end) {
     memset(&totals, 0, bytes);
     for (int64_t k = 0; k < min64(COLUMN_PIECE, of->terms.count - piece * COLUMN_PIECE); k++) {
       const char *row = of->from + offset_of(&of->terms, piece * COLUMN_PIECE + k);
+      if (is_dense(&of->kept) && count < of->kept.count) {
+        prefetch_far(row + first * of->kept.size, 4 * last_step(&of->terms), count * of->kept.size);
+      }
       const void *terms = read_block(&of->kept, row, first, count, job->as, &buffer);
       if (k == 0 && of->how != FOLD_ADD) {
         memcpy(&totals, terms, bytes);

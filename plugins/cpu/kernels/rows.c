@@ -4,6 +4,7 @@
 
 /* Totals are kept for each chunk of lines, and the chunks do not depend on the threads. */
 enum { MOST_CHUNKS = 64, LEAST_CHUNK = 16 };
+enum { LONGEST_STREAMED = 256 << 10 };
 
 void rows_add(rows_job *job, const tenon_view *view, uint32_t axes, row_role role) {
   if (view) {
@@ -12,27 +13,39 @@ void rows_add(rows_job *job, const tenon_view *view, uint32_t axes, row_role rol
   job->operands[job->count++].role = role;
 }
 
-static void run_line(const rows_job *job, char *scratch, void **rows, int64_t line) {
+static int64_t line_bytes(const rows_job *job, int operand) {
+  return times(job->operands[operand].view.along.count, (int64_t)tenon_dtype_size(job->as));
+}
+
+/* Whether its lines are made in scratch, and then written past the cache. */
+static bool is_streamed(const rows_job *job, int operand) {
+  return job->is_large && job->operands[operand].role == ROW_OUT &&
+         is_ready(&job->operands[operand].view.along, job->as) &&
+         line_bytes(job, operand) >= 2 * LINE;
+}
+
+static void run_line(const rows_job *job, char *scratch, void **rows, sink *stream, int64_t line) {
   for (int i = 0; i < job->count; i++) {
     const lines *view = &job->operands[i].view;
     char *buffer = scratch + job->operands[i].room;
     if (view->data && job->operands[i].role == ROW_IN) {
       rows[i] = (void *)read_run(&view->along, line_at(view, line), job->as, buffer);
     } else if (job->operands[i].role == ROW_OUT) {
-      rows[i] = room_for_run(&view->along, line_at(view, line), job->as, buffer);
+      rows[i] = is_streamed(job, i)
+                    ? buffer
+                    : room_for_run(&view->along, line_at(view, line), job->as, buffer);
     }
   }
   job->loops[job->as == TENON_FLOAT64](rows, job->operands[0].view.along.count, job->setting);
   for (int i = 0; i < job->count; i++) {
     const lines *view = &job->operands[i].view;
-    if (job->operands[i].role == ROW_OUT && !is_ready(&view->along, job->as)) {
+    if (is_streamed(job, i)) {
+      sink_seek(stream, line_at(view, line));
+      sink_copy(stream, rows[i], line_bytes(job, i));
+    } else if (job->operands[i].role == ROW_OUT && !is_ready(&view->along, job->as)) {
       write_run(&view->along, line_at(view, line), job->as, rows[i]);
     }
   }
-}
-
-static int64_t line_bytes(const rows_job *job, int operand) {
-  return times(job->operands[operand].view.along.count, (int64_t)tenon_dtype_size(job->as));
 }
 
 static void run_chunks(const void *argument, char *scratch, int64_t begin, int64_t end) {
@@ -45,6 +58,8 @@ static void run_chunks(const void *argument, char *scratch, int64_t begin, int64
           (void *)read_run(&view->along, view->data, job->as, scratch + job->operands[i].room);
     }
   }
+  sink stream;
+  sink_open(&stream, NULL, job->is_large);
   for (int64_t chunk = begin; chunk < end; chunk++) {
     for (int i = 0; i < job->count; i++) {
       if (job->operands[i].partials) {
@@ -54,9 +69,10 @@ static void run_chunks(const void *argument, char *scratch, int64_t begin, int64
     }
     for (int64_t line = chunk * job->chunk; line < min64((chunk + 1) * job->chunk, job->line_count);
          line++) {
-      run_line(job, scratch, rows, line);
+      run_line(job, scratch, rows, &stream, line);
     }
   }
+  sink_close(&stream);
 }
 
 static tenon_status add_partials(tenon_context *ctx, const rows_job *job, int operand,
@@ -76,13 +92,15 @@ tenon_status rows_run(tenon_context *ctx, rows_job *job, int64_t line_count, int
                    ? max64(LEAST_CHUNK, divide_up(line_count, MOST_CHUNKS))
                    : 1;
   const int64_t chunks = divide_up(line_count, job->chunk);
+  job->is_large = line_bytes(job, 0) <= LONGEST_STREAMED &&
+                  should_stream(ctx->plugin_state, times(2 * line_count, line_bytes(job, 0)));
   int64_t bytes = 0;
   for (int i = 0; i < job->count; i++) {
     const lines *view = &job->operands[i].view;
     job->operands[i].room = bytes;
     if (job->operands[i].role == ROW_TOTAL) {
       TRY(take_scratch(ctx, times(chunks, line_bytes(job, i)), &job->operands[i].partials));
-    } else if (view->data && !is_ready(&view->along, job->as)) {
+    } else if (view->data && (!is_ready(&view->along, job->as) || is_streamed(job, i))) {
       bytes += whole_lines(line_bytes(job, i) + GROUP * (int64_t)sizeof(f64));
     }
   }

@@ -33,6 +33,7 @@ typedef struct {
   } operands[MOST_ROWS];
   tenon_dtype as;
   int64_t line_count, chunk; /* an item is `chunk` lines */
+  bool is_large;             /* it outgrows the cache, though a few of its lines do not */
 } rows_job;
 
 /* The lines run along `axes`. `view` may be NULL, but for the first, which sets the length. */

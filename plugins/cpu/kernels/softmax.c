@@ -4,10 +4,8 @@
 #include "row_maths.h"
 
 #define T f32
-#define VANISHING (-104.0F) /* exp gives 0 below this */
 #include "softmax_typed.h"
 #define T f64
-#define VANISHING (-746.0)
 #include "softmax_typed.h"
 
 void weigh_scores(tenon_dtype dtype, void *scores, int64_t count) {

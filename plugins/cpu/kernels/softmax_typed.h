@@ -5,16 +5,15 @@ static T TYPED(exponentiate)(T *to, const T *x, T shift, int64_t length) {
   T total = 0;
   for (int64_t first = 0; first < length; first += BLOCK) {
     const int64_t count = min64(BLOCK, length - first);
-    T shifted[BLOCK], powers[BLOCK], sum;
-    memset(shifted + whole_groups(count) - GROUP, 0, GROUP * sizeof(T));
-    EACH_IN_ROW { shifted[i] = x[first + i] - shift; }
-    /* A masked score would send its whole vector down the slow path of exp. */
-    EACH_IN_GROUPS(count) { powers[AT] = shifted[AT] < VANISHING ? 0 : shifted[AT]; }
-    EACH_IN_GROUPS(count) { powers[AT] = exp(powers[AT]); }
+    const int64_t whole = count & -GROUP;
+    T powers[BLOCK], last[GROUP] = {0}, sum;
     T *terms = to ? to + first : powers;
-    EACH_IN_ROW {
-      const T power = powers[i];
-      terms[i] = shifted[i] < VANISHING ? 0 : power;
+    EACH_IN_GROUPS(whole) { terms[AT] = quick_exp(x[first + AT] - shift); }
+    if (whole < count) {
+      const size_t rest = (size_t)count % GROUP * sizeof(T);
+      memcpy(last, x + first + whole, rest);
+      EACH_IN_GROUPS(GROUP) { last[AT] = quick_exp(last[AT] - shift); }
+      memcpy(terms + whole, last, rest);
     }
     fold_run(FOLD_ADD, JOIN(T, type), &sum, terms, count);
     total += sum;
@@ -73,5 +72,4 @@ ROW_LOOP(log_softmax_grad) {
   EACH_IN_ROW { x_grad[i] = grad[i] - x_grad[i] * sum; }
 }
 
-#undef VANISHING
 #undef T
