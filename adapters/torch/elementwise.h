@@ -174,7 +174,21 @@ struct Elementwise {
     return call(op, operands, target)[0];
   }
 
+  /* Most calls have nothing to promote, scale or lay out. */
+  bool is_plain(Values arguments) const {
+    const auto is_dense_float = [&](const IValue &operand) {
+      return operand.isTensor() && operand.toTensor().is_privateuseone() &&
+             operand.toTensor().scalar_type() == at::kFloat && operand.toTensor().is_contiguous();
+    };
+    return types != Types::logical && types != Types::selected && !out &&
+           std::all_of(arguments.begin(), arguments.begin() + arity, is_dense_float) &&
+           (!alpha || (arguments[*alpha].isInt() && arguments[*alpha].toInt() == 1));
+  }
+
   Tensors operator()(Values arguments) const {
+    if (is_plain(arguments)) {
+      return call(op, arguments.slice(0, arity));
+    }
     Operands operands(arguments.begin(), arguments.begin() + arity);
     const Tensor given = out ? arguments[*out].toTensor() : Tensor();
     std::optional<c10::Device> device;

@@ -106,6 +106,48 @@ Tensors index_select(Values a) {
   return {x.dim() ? out : out.squeeze(0)};
 }
 
+Tensors convolution(Values a) {
+  const bool is_plain = a[0].toTensor().dim() == 4 && a[0].toTensor().is_contiguous() &&
+                        a[1].toTensor().is_contiguous() && !a[6].toBool();
+  return is_plain ? call(OP(conv2d), {a[0], a[1], a[2], a[3], a[4], a[5], a[8]}) : Tensors();
+}
+
+Tensors batch_norm(Values a) {
+  const auto is_float = [](const IValue &x) {
+    return x.isTensor() && x.toTensor().defined() && x.toTensor().scalar_type() == at::kFloat;
+  };
+  if (a[5].toBool() || !std::all_of(a.begin(), a.begin() + 5, is_float)) {
+    return {};
+  }
+  const Tensors results = call(OP(batch_norm), {a[0], a[3], a[4], a[1], a[2], a[7]});
+  return {results[0], results[1].resize_({0}), results[2].resize_({0})};
+}
+
+/* The rest of these steer the generation of text, between one token and the next. */
+Tensors arange(Values a) {
+  const Tensor &out = a[3].toTensor();
+  int64_t count = 0;
+  if (!a[0].isInt() || !a[1].isInt() || !a[2].isInt() || a[2].toInt() != 1 ||
+      __builtin_sub_overflow(a[1].toInt(), a[0].toInt(), &count) || count < 0) {
+    return {};
+  }
+  return call(OP(arange), {a[0], a[1], a[2], out.scalar_type()}, out.resize_({count}));
+}
+
+Tensors truth(const Op &op, const Tensor &x) {
+  return x.scalar_type() == at::kBool && x.numel() ? call(op, {x}) : Tensors();
+}
+
+Tensors is_in(Values a) {
+  const Tensor &x = a[0].toTensor();
+  const Tensor &set = a[1].toTensor();
+  if (set.numel() != 1 || set.scalar_type() != at::kLong || x.scalar_type() != at::kLong ||
+      set.device() != x.device()) {
+    return {};
+  }
+  return call(a[3].toBool() ? OP(not_equal) : OP(equal), {x, set.squeeze()});
+}
+
 /* What the fused op does not do is left to PyTorch's composition of small ones. */
 int64_t choose_attention(const Tensor &query, const Tensor &key, const Tensor &value,
                          const std::optional<Tensor> &mask, double dropout, bool,
@@ -149,7 +191,13 @@ void register_layers(torch::Library &aten) {
       {"cat", cat},
       {"sum.dim_IntList", [](Values a) { return reduce(OP(sum), a); }},
       {"mean.dim", [](Values a) { return reduce(OP(mean), a); }},
-      {"index_select", index_select}};
+      {"index_select", index_select},
+      {"convolution_overrideable", convolution},
+      {"native_batch_norm", batch_norm},
+      {"arange.start_out", arange},
+      {"any", [](Values a) { return truth(OP(max), a[0].toTensor()); }},
+      {"all", [](Values a) { return truth(OP(min), a[0].toTensor()); }},
+      {"isin.Tensor_Tensor", is_in}};
   for (const auto &[name, kernel] : kernels) {
     register_kernel(aten, name, kernel);
   }

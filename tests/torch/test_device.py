@@ -409,3 +409,23 @@ def test_the_released_functions_take_device_tensors(device):
         return out, indices, grad, torch.autograd.grad(grad.sum(), x)
 
     same(run, device, torch.randn(3, 2))
+
+
+def test_the_usual_case_of_an_op_and_the_others_agree_with_the_cpu(device):
+    def run(ids, x):
+        where = {"device": ids.device}
+        sets = [ids[2], ids[2:3], ids[None, 2:3], ids[1:3], ids[:0], x[0, :1]]
+        return (
+            [torch.isin(ids, each, invert=flag) for each in sets for flag in (False, True)],
+            [torch.arange(*ends, **where) for ends in [(0,), (-2, 3), (1, 8, 3), (4, 0, -1)]],
+            torch.arange(3, dtype=torch.float32, **where),
+            [(each.any(), each.all()) for each in (ids > 2, ids >= 0, ids[:0] > 0, ids)],
+            [
+                step(x.clone(), y, z, value=value)
+                for step in (torch.Tensor.addcmul_, torch.Tensor.addcdiv_)
+                for y, z in [(x, x + 9), (x[0], torch.tensor(2.0)), (ids, x + 9)]
+                for value in (-0.5, 2, float("inf"))
+            ],
+        )
+
+    same(run, device, torch.arange(5), torch.randn(3, 5))

@@ -27,6 +27,7 @@ fallback_costs: list[list[tuple[str, str, str, float]]] = []
 
 _kernels: dict[OpOverload, Callable[..., Any]] = {}
 _call = torch.ops.tenon.call.default
+_in_shim = set(torch._C._dispatch_get_registrations_for_dispatch_key(KEY))
 
 
 class Declined(Exception):  # noqa: N818
@@ -98,13 +99,13 @@ def _enter(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
     return _run(op, by_position(op, args, kwargs))
 
 
-def kernel(*names: str, is_spare: bool = False) -> Callable[[Kernel], Kernel]:
-    """Registers a kernel. A spare one gets only the calls that the shim's kernel declines."""
+def kernel(*names: str) -> Callable[[Kernel], Kernel]:
+    """Registers a kernel. If the shim has one, this gets only the calls that it declines."""
 
     def register(function: Kernel) -> Kernel:
         for op in map(overload, names):
             _kernels[op] = function
-            if not is_spare:
+            if op.name() not in _in_shim:
                 library.impl(op, functools.partial(_enter, op), KEY)
         return function
 

@@ -60,33 +60,33 @@ for _name, _formula in {
     kernel(_name)(_real(_formula))
 
 
-@kernel("add.Tensor", is_spare=True)
+@kernel("add.Tensor")
 def add(x: Any, y: Any, alpha: Any) -> Tensor:
     if torch.result_type(x, y) != torch.bool or alpha != 1:
         raise Declined("Tenon's add does not take this dtype or rank")
     return torch.logical_or(*_promoted(x, y))
 
 
-@kernel("mul.Tensor", is_spare=True)
+@kernel("mul.Tensor")
 def mul(x: Any, y: Any) -> Tensor:
     if torch.result_type(x, y) != torch.bool:
         raise Declined("Tenon's multiply does not take this dtype or rank")
     return torch.logical_and(*_promoted(x, y))
 
 
-@kernel("floor", "ceil", "trunc", "round", "sign", "sgn", is_spare=True)
+@kernel("floor", "ceil", "trunc", "round", "sign", "sgn")
 def unchanged(x: Tensor) -> Tensor:
     if not _is_integral(x) or x.dim() > 9 or x.dtype in (torch.uint16, torch.uint32, torch.uint64):
         raise Declined("Tenon's op does not take this dtype or rank")
     return x.clone()
 
 
-@kernel("isnan", is_spare=True)
+@kernel("isnan")
 def isnan(x: Tensor) -> Tensor:
     return x != x
 
 
-@kernel("floor_divide", is_spare=True)
+@kernel("floor_divide")
 def floor_divide(x: Any, y: Any) -> Tensor:
     x, y = _promoted(x, y)
     if not x.is_floating_point():
@@ -137,13 +137,22 @@ def fill(x: Tensor, value: Tensor) -> Tensor:
     return x.copy_(value.clone())
 
 
+def _is_fused(x: Tensor, y: Tensor, z: Tensor, value: Any) -> bool:
+    is_real = not isinstance(value, complex) and math.isfinite(value)
+    return is_real and x.is_floating_point() and x.dtype == y.dtype == z.dtype
+
+
 @kernel("addcmul_")
 def addcmul_(x: Tensor, y: Tensor, z: Tensor, value: Any) -> Tensor:
+    if _is_fused(x, y, z, value):
+        return call("addcmul", x, y, z, value, out=x)
     return x.add_(y * z if _is_integral(x) else widened(y) * widened(z), alpha=value)
 
 
 @kernel("addcdiv_")
 def addcdiv_(x: Tensor, y: Tensor, z: Tensor, value: Any) -> Tensor:
+    if _is_fused(x, y, z, value):
+        return call("addcdiv", x, y, z, value, out=x)
     return x.add_(widened(y) / widened(z), alpha=value)
 
 

@@ -39,7 +39,7 @@ def _added(x: Tensor, product: Tensor, beta: Any, alpha: Any) -> Tensor:
     return product.add_(x, alpha=beta) if beta else product
 
 
-kernel("addmm", is_spare=True)(lambda x, a, b, *factors: _added(x, a.mm(b), *factors))
+kernel("addmm")(lambda x, a, b, *factors: _added(x, a.mm(b), *factors))
 kernel("baddbmm")(lambda x, a, b, *factors: _added(x, a.bmm(b), *factors))
 kernel("addbmm")(lambda x, a, b, *factors: _added(x, a.bmm(b).sum(0, dtype=a.dtype), *factors))
 kernel("addmv")(lambda x, a, b, *factors: _added(x, a.mm(b[:, None])[:, 0], *factors))
