@@ -34,7 +34,8 @@ KIT_BRIEF = $(TEST_ENV) TENON_NUM_THREADS=3 $(1) $(TENON) conform --quick --time
   --save $(BUILD)/conform-failures
 check-conformance-brief: export ASAN_OPTIONS := $(ASAN_OPTIONS):allocator_may_return_null=1
 check-conformance-brief: export TSAN_OPTIONS := $(TSAN_OPTIONS):allocator_may_return_null=1
-check-conformance-brief: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so $(PLUGIN_DIR)/libtenon_xpu_stub.so $(STARTER)
+check-conformance-brief: $(TENON) $(TRIAL) $(STARTER) $(PLUGIN_DIR)/libtenon_cpu.so \
+  $(PLUGIN_DIR)/libtenon_xpu_stub.so
 	$(KIT_BRIEF) cpu --check all --dtype float16 --op stack,cummax,cummax_grad,merge_selected_rows
 	$(call KIT_BRIEF,XPU_STUB_BATCH=1) xpu_stub --check all --dtype int16 --op stack_grad,full
 	$(KIT_BRIEF) $(STARTER) --dtype float32 --op add,sum,matmul,put_along_axis,softmax,layer_norm,topk
