@@ -7,7 +7,8 @@
 #   PEER_CHECKS     the targets of `make test-peers`
 #   CI_CHECKS       slower targets that only `make test-deep` runs
 #   SLOW_CHECKS     those of which CI runs only a sample
-#   NEEDS_group     PACKAGE:PROBE entries for mk/scripts/needs.sh; groups: build, demo, test, ci
+#   NEEDS_group     PACKAGE:PROBE entries for mk/scripts/needs.sh; groups: build, demo, test, ci,
+#                   bench
 #
 # and sets INCLUDES and EXTRA_CFLAGS on its own objects, which is what keeps dependencies one-way.
 

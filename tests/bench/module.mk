@@ -10,6 +10,6 @@ check-bench: all $(TEST_PLUGIN_DIR)/bench_idle.so $(VENV_READY)
 .PHONY: check-bench-peers
 PEER_CHECKS += check-bench-peers
 check-bench-peers: bench-ready
-	$(TEST_ENV) $(BENCH_COMPARE) --parts standard extra python --only '^full_sr|@l2' \
-	  --out $(TEST_DIR)/bench
+	$(TEST_ENV) $(BENCH_COMPARE) --parts models products elementwise sweep standard extra python \
+	  --only '^full_sr|@l2|1x16$$|/16x384x384|/64x1x1|/1024x384$$|/20x' --out $(TEST_DIR)/bench
 	test -s $(TEST_DIR)/bench/performance.svg

@@ -14,12 +14,14 @@ BENCH_COMPARE = env PYTHONPATH='$(abspath $(BUILD))/python' PYTHONDONTWRITEBYTEC
   KMP_BLOCKTIME=1 GOMP_SPINCOUNT=30000 TENON_ONNXRUNTIME_INCLUDE='$(abspath $(ORT_INCLUDE))' \
   $(PEERS)/bin/python tools/bench/peers/compare.py --build $(BUILD)
 
+NEEDS_bench := libclblast1:library=libclblast.so.1
+
 .PHONY: bench bench-ready bench-docs
 
 bench-ready: python-peers $(BENCH_BRIDGE) $(ORT_HEADER)
 
 bench: ## install PyTorch and PaddlePaddle, and time Tenon against them; writes build/bench
-	@$(call install_needs,build demo test)
+	@$(call install_needs,build demo test bench)
 	@$(MAKE) bench-ready
 	$(Q)$(BENCH_COMPARE) $(BENCH_OPTIONS)
 

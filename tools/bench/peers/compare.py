@@ -23,7 +23,17 @@ from timing import Timer, fastest, take_turns, timer_of, warm_the_heap
 
 MODEL_PARTS = ("models", "onnxruntime", "memory", "scaling")
 CASE_PARTS = ("products", "elementwise", "sweep")
-PARTS = (*MODEL_PARTS, *CASE_PARTS, "standard", "one-thread", "extra", "python", "growth", "opencl")
+PARTS = (
+    *MODEL_PARTS,
+    *CASE_PARTS,
+    "standard",
+    "one-thread",
+    "extra",
+    "python",
+    "growth",
+    "clblast",
+    "opencl",
+)
 GROWN = "flatten_grad,stack/inner,cummax/line,cummax_grad/columns,pad3d_grad/circular/ncdhw"
 # How a peer says that it has no kernel for a dtype.
 NO_KERNEL = re.compile("not implemented for|is not registered")
@@ -178,9 +188,13 @@ def measure(part: str, native: Native, threads: int, options: argparse.Namespace
     if part == "growth":
         chosen = "--backend", "cpu", "--only", GROWN, "--rounds", "7", "--scale"
         return [tenon_bench(options.build, *chosen, scale)["workloads"] for scale in ("1", "10")]
-    if has_opencl(options.build):
-        return tenon_bench(options.build, "--backend", "opencl", "--rounds", "7")
-    return None
+    if not has_opencl(options.build):
+        return None
+    if part == "clblast":
+        import clblast
+
+        return shown(part, clblast.rows())
+    return tenon_bench(options.build, "--backend", "opencl", "--rounds", "7")
 
 
 def main() -> None:

@@ -106,6 +106,7 @@ ROWS: dict[str, Callable[[Row], dict[str, str]]] = {
     "scaling": scaling,
     "products": product,
     "elementwise": elementwise,
+    "clblast": functools.partial(beside, "clblast", "CLBlast"),
     "sweep": functools.partial(beside, "torch", "PyTorch"),
 }
 
@@ -126,6 +127,7 @@ TARGETS = [
     ("standard", "ceiling", "The 30 workloads against the ceiling", 0, 0.8),
     ("standard", "torch", "The 30 workloads against PyTorch", 3, 1),
     ("standard", "paddle", "The 30 workloads against Paddle", 0, 1),
+    ("clblast", "clblast", "OpenCL's `matmul` against CLBlast", 0, 1),
 ]
 Line = tuple[str, str, str, bool]
 
@@ -186,9 +188,9 @@ def opencl(run: Row) -> str:
 
 def summary(results: Row) -> str:
     lines = [
-        verdict(rows, other, *target)
-        for part, other, *target in TARGETS
-        if (rows := [row for row in results.get(part) or [] if row[other]])
+        verdict(kept, other, title, for_mean, for_each)
+        for part, other, title, for_mean, for_each in TARGETS
+        if (kept := [row for row in results.get(part) or [] if row[other]])
     ]
     if rows := results.get("memory"):
         most = max(memory_ratio(row, "running") for row in rows)
@@ -216,10 +218,12 @@ def summary(results: Row) -> str:
         target = "keeps ≥ 90% of its fraction"
         lines.append(("Ten times the size", target, f"lowest {kept:.0%}", kept >= 0.9))
     if run := results.get("opencl"):
-        lowest = min(row["ceiling_fraction"] for row in run["workloads"])
-        found = f"mean {run['geometric_mean']:.0%}, lowest {lowest:.0%}"
-        met = run["geometric_mean"] >= 0.7 and lowest >= 0.4
-        lines.append(("OpenCL against its ceiling", "mean ≥ 70%, each ≥ 40%", found, met))
+        fractions = [row["ceiling_fraction"] for row in run["workloads"]]
+        found = (
+            f"mean {run['geometric_mean']:.0%}, from {min(fractions):.0%} to {max(fractions):.0%}"
+        )
+        target = "each ≥ 70%"
+        lines.append(("OpenCL against its ceiling", target, found, min(fractions) >= 0.7))
     versions = results["versions"]
     return (
         f"Measured on {results['machine']}, with PyTorch {versions['torch']} and PaddlePaddle "
