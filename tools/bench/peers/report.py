@@ -188,9 +188,9 @@ def opencl(run: Row) -> str:
 
 def summary(results: Row) -> str:
     lines = [
-        verdict(kept, other, title, for_mean, for_each)
+        verdict(compared, other, title, for_mean, for_each)
         for part, other, title, for_mean, for_each in TARGETS
-        if (kept := [row for row in results.get(part) or [] if row[other]])
+        if (compared := [row for row in results.get(part) or [] if row[other]])
     ]
     if rows := results.get("memory"):
         most = max(memory_ratio(row, "running") for row in rows)
