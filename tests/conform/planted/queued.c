@@ -1,4 +1,6 @@
 /* Kernels that only queue their work. */
+#include <unistd.h>
+
 #include "planted.h"
 
 typedef struct operand {
@@ -58,6 +60,7 @@ static void add_through_workspace(void *parameters) {
   addition *job = parameters, staged = *job;
   staged.out.data = (char *)workspace;
   add(&staged);
+  usleep(100); /* so that two streams overlap on a busy machine too */
   memcpy(job->out.data, workspace, (size_t)job->count * sizeof *workspace);
 }
 
