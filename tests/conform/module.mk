@@ -49,7 +49,7 @@ check-conformance-planted: all $(PLANTED) $(VENV_READY)
 	$(KIT_PYTEST) $(KIT_TESTS)/test_faults.py
 
 check-conformance-backends: all $(TEST_PLUGIN_DIR)/cpu_wide.so $(STARTER) $(VENV_READY)
-	$(KIT_PYTEST) $(KIT_TESTS)/test_backends.py
+	SAMPLE=$(SAMPLE) $(KIT_PYTEST) $(KIT_TESTS)/test_backends.py
 
 # Takes over 8 GiB. The kit runs this case of its own only with --thorough.
 check-conformance-huge: $(TENON) $(PLUGIN_DIR)/libtenon_cpu.so

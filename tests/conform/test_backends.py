@@ -1,5 +1,7 @@
 """The bundled backends pass the whole kit, with every kernel that their profiles require."""
 
+import itertools
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -9,6 +11,7 @@ from kit import BUILD, TENON, conform
 
 TABLE = Path(__file__).parents[2] / "tools/conform/profiles.tsv"
 PROFILES = [line.split("\t") for line in TABLE.read_text().splitlines()]
+PATHS = list(itertools.product(["baseline", "avx2", "avx512"], "712"))
 
 
 def assert_passes(report):
@@ -71,7 +74,7 @@ def test_a_driver_that_batches_passes(tmp_path):
     assert_passes(conform(tmp_path, "xpu_stub", *options, env={"XPU_STUB_BATCH": "1"}))
 
 
-@pytest.mark.parametrize(("isa", "threads"), [("baseline", "7"), ("avx2", "1"), ("avx512", "2")])
+@pytest.mark.parametrize(("isa", "threads"), PATHS[::4] if os.environ.get("SAMPLE") else PATHS)
 def test_the_cpu_passes_on_each_path(tmp_path, isa, threads):
     env = {"TENON_CPU_ISA": isa, "TENON_NUM_THREADS": threads}
     report = conform(tmp_path, "cpu", "--require", "cpu", "--quick", env=env)

@@ -11,6 +11,8 @@ import numpy as np
 HOST = Path("examples/host").resolve()
 # A user's shell has none of make's state, and no path into the checkout.
 HIDDEN = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "BUILD", "PYTHONPATH", "LD_LIBRARY_PATH")
+# These builds test packaging, and optimised ones would take several times as long.
+QUICK = {"CFLAGS": "-O0"}
 
 
 def run(*command, cwd=None, status=0, **variables):
@@ -21,6 +23,13 @@ def run(*command, cwd=None, status=0, **variables):
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stderr if status else done.stdout
+
+
+def git_address(sources):
+    run("git", "init", "-q", cwd=sources)
+    run("git", "add", ".", cwd=sources)
+    run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qmt", cwd=sources)
+    return f"git+{sources.as_uri()}"
 
 
 def pkg_config(prefix, *arguments):

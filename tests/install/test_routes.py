@@ -8,11 +8,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-import pytest
-from installing import check_c_hosts, check_main_job, run
-
-# These builds test packaging, and optimised ones would take several times as long.
-QUICK = {"CFLAGS": "-O0"}
+from installing import QUICK, check_c_hosts, check_main_job, git_address, run
 
 # Parts of glibc, and the compiler's runtime that comes with it.
 EVERYWHERE = r"lib(c|m|mvec|dl|pthread|rt|gcc_s)\.so"
@@ -23,20 +19,6 @@ peak, where = tenon.ops.cummax(np.array([3.0, 1.0, 4.0]))
 assert (peak.numpy().tolist(), where.numpy().tolist()) == ([3, 3, 4], [0, 0, 2])
 print(peak.device)
 """
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    build = tmp_path_factory.mktemp("dist")
-    run("make", "dist", f"BUILD={build}")
-    (archive,) = (build / "dist").iterdir()
-    return archive
-
-
-@pytest.fixture
-def sources(release, tmp_path):
-    run("tar", "-xf", release, "-C", tmp_path)
-    return (tmp_path / release.name.removesuffix(".tar.gz")).rename(tmp_path / "the sources")
 
 
 def pip_install(folder, requirement, **variables):
@@ -94,14 +76,11 @@ def test_a_wheel_from_the_sdist_carries_all_that_it_needs(sources, tmp_path):
 
 
 def test_pip_installs_from_git_with_no_optional_headers(sources, tmp_path):
-    run("git", "init", "-q", cwd=sources)
-    run("git", "add", ".", cwd=sources)
-    run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qmt", cwd=sources)
     absent = tmp_path / "absent"
     (absent / "CL").mkdir(parents=True)
     for header in ("CL/cl.h", "jansson.h", "ffi.h"):
         (absent / header).write_text("#error not installed\n")
-    address = f"git+{sources.as_uri()}"
+    address = git_address(sources)
     programs = pip_install(tmp_path / "environment", address, CPPFLAGS=f"-I{absent}", **QUICK)
     shutil.rmtree(sources)
 
