@@ -69,7 +69,7 @@ INFER(where) {
   {#name, tn_infer_bool, .doc = text, .dtypes = types, .arguments = {FIRST, ANOTHER("y", 0)}, \
    .outputs = {TN_TENSOR("out", "bool")}, .family = "binary", __VA_ARGS__}
 #define ADDING(name, text, needs) \
-  {#name, infer_addcmul, .doc = text, .dtypes = TENON_FLOATS, RESULT, TN_DERIVED(name, needs), \
+  {#name, infer_addcmul, .doc = (text), .dtypes = TENON_FLOATS, RESULT, TN_DERIVED(name, needs), \
    .arguments = {FIRST, ANOTHER("y", 0), ANOTHER("z", 0), TN_NUMBER("value", "the factor", "1")}}
 #define PRIMITIVE .since = 1, .primitive = TN_BINARY
 #define BITS "bool," TENON_INTEGERS

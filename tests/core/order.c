@@ -22,8 +22,8 @@ SUITE(order);
 static const char *const with_events[] = {"1.1", "1.0", "serial", "serial 1.0"};
 static const char *const every_driver[] = {"1.1", "1.0", "no_events", "serial_no_events"};
 #define FOR_EACH(driver, list)                                                                     \
-  for (const char *const *driver = (list); driver < (list) + sizeof(list) / sizeof *(list);        \
-       driver++)
+  for (const char *const *(driver) = (list); (driver) < (list) + sizeof(list) / sizeof *(list);    \
+       (driver)++)
 
 static const xpu_stub_extension *sdk(void) {
   return tenon_device_extension(device(NULL), XPU_STUB_EXTENSION);
@@ -144,7 +144,8 @@ Test(order, a_write_of_many_runs_keeps_few_of_them_in_flight) {
 #endif
   enum { RUNS = 400000 };
   START(XPU, "XPU_STUB_BATCH", "1");
-  static uint8_t values[RUNS] = {[RUNS - 1] = 7};
+  static uint8_t values[RUNS];
+  values[RUNS - 1] = 7; /* with an initialiser, clang-tidy never ends */
   tenon_tensor **pairs = fresh();
   OK(tenon_full(runtime, SHAPE(RUNS, 2), tenon_scalar_int(1), TENON_UINT8, pairs, NULL));
   struct rusage before, after;

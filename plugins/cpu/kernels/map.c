@@ -62,6 +62,7 @@ static void map_blocks(const void *argument, int64_t begin, int64_t end) {
   int64_t held_count[MOST_INPUTS] = {0};
   begin *= BLOCK;
   end = min64(end * BLOCK, job->count);
+  ASSUME(job->input_count > 0);
   sink stream;
   sink_open(&stream, job->outputs[0].data + offset_of(&job->outputs[0].axes, begin), job->streams);
   for (int64_t first = begin, count; first < end; first += count) {

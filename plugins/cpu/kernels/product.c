@@ -125,7 +125,7 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
   const int64_t all_bytes = round_up(p->n * size, VECTOR_BYTES);
   p->panel_bytes = all_bytes <= PANEL_BYTES / 2 ? all_bytes : PANEL_BYTES;
   const int64_t fitting = min64(DEEPEST_PANEL, PART / round_up(all_bytes, p->panel_bytes));
-  const int64_t depth = max64(limits[p->method].depth, p->method == BY_PANELS ? fitting : 0);
+  const int64_t depth = max64(limits[p->method].depth, p->method == BY_PANELS ? fitting : 1);
   p->depth = p->k ? divide_up(p->k, divide_up(p->k, depth)) : 0;
   p->tile_rows = round_up(divide_up(p->m, down), ROWS);
   p->tile_columns = round_up(divide_up(p->n, across), panel);

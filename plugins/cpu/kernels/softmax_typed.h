@@ -2,6 +2,7 @@
 
 /* Gives the sum of exp(x - shift), and stores the terms unless `to` is NULL. It may be x. */
 static T TYPED(exponentiate)(T *to, const T *x, T shift, int64_t length) {
+  ASSUME(x);
   T total = 0;
   for (int64_t first = 0; first < length; first += BLOCK) {
     const int64_t count = min64(BLOCK, length - first);

@@ -72,6 +72,10 @@ static attention add_operands(kit_call *call, int64_t *out_shape) {
   return of;
 }
 
+static bool has_operands(const attention *of) {
+  return of->query && of->key && of->value && of->weights;
+}
+
 static kit_total dot(const double *x, const double *y, int64_t count) {
   kit_total total = {0};
   for (int64_t i = 0; i < count; i++) {
@@ -139,7 +143,7 @@ static void build_attention(kit_call *call) {
   const int64_t keys = of.n[KEYS], width = of.n[VALUE_WIDTH];
   kit_tensor *out = kit_result(call, "out", call->test->dtype, of.scores.rank, shape);
   kit_total *totals = kit_call_allocate(call, out->count, sizeof *totals);
-  for (int64_t row = 0; totals && row < kit_span(of.n, 0, KEYS); row++) {
+  for (int64_t row = 0; totals && has_operands(&of) && row < kit_span(of.n, 0, KEYS); row++) {
     const kit_wide error = weigh(&of, row) + keys;
     for (int64_t j = 0; j < keys; j++) {
       add_row(totals + row * width, of.value + (first_key(&of, row) + j) * width, width,
@@ -162,7 +166,7 @@ static void build_attention_grad(kit_call *call) {
     totals[k] = kit_call_allocate(call, out[k]->count, sizeof(kit_total));
   }
   kit_total *weight_grads = kit_call_allocate(call, keys, sizeof *weight_grads);
-  for (int64_t row = 0; weight_grads && row < kit_span(of.n, 0, KEYS); row++) {
+  for (int64_t row = 0; weight_grads && has_operands(&of) && row < kit_span(of.n, 0, KEYS); row++) {
     const kit_wide error = 2 * (weigh(&of, row) + keys) + wide + of.n[GROUP] * of.n[QUERIES];
     const int64_t first = first_key(&of, row);
     kit_total mean = {0};

@@ -147,7 +147,7 @@ void kit_build_formula(kit_call *call) {
     all->values[all->count] = kit_flag_attribute(call, formula->flag, false);
   }
   for (int k = 1; formula->same_shapes && k < all->operands; k++) {
-    kit_require(call, in[k]->rank == in[0]->rank &&
+    kit_require(call, in[k] && in[k]->rank == in[0]->rank &&
                           memcmp(in[k]->shape, in[0]->shape, sizeof in[0]->shape) == 0);
   }
   kit_tensor *out = kit_broadcast_result(

@@ -121,6 +121,9 @@ static kit_wide factor_error(const group *one, kit_wide unit) {
 
 static void build_norm(kit_call *call) {
   const norm of = add_norm(call, false);
+  if (!of.groups) {
+    return;
+  }
   const kit_tensor *bias =
       of.is_rms ? NULL : kit_optional(call, "bias", of.parameter.rank, of.parameter.shape);
   if (of.is_batch && kit_setting_int(call, "", "given", 0)) {
@@ -168,6 +171,9 @@ static void add_term(kit_total *total, kit_wide term, kit_wide size) {
 
 static void build_norm_grad(kit_call *call) {
   const norm of = add_norm(call, true);
+  if (!of.groups) {
+    return;
+  }
   const bool is_fixed = of.is_batch && kit_flag_attribute(call, "is_test", false);
   pass_statistics(call, &of, !is_fixed);
   const kit_tensor *out_grad = add_like(call, "out_grad", of.x, false);

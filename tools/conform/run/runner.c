@@ -26,6 +26,7 @@ static void show_progress(const char *name) {
   const size_t length = !name                                ? 0
                         : strncmp(name, "contract/", 9) == 0 ? strlen(name)
                                                              : strcspn(name, "/") + 1;
+  /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): the 1 is for the slash */
   if (name && (strncmp(name, topic, length) != 0 || tn_seconds() - last > 5)) {
     last = tn_seconds();
     snprintf(topic, sizeof topic, "%s", name);
