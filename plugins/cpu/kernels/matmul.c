@@ -1,5 +1,6 @@
 /* matmul and linear. */
 #include "product.h"
+#include "reduce.h"
 #include "scratch.h"
 
 typedef struct {
@@ -40,9 +41,52 @@ static void merge_batch(matmul_job *job) {
   batches[RESULT].count = 1;
 }
 
+static tenon_status run(tenon_context *ctx, matmul_job *job) {
+  const cpu_device *device = ctx->plugin_state;
+  const int64_t count = job->batches[RESULT].count,
+                work = times(count, product_work(&job->product));
+  product_plan(&job->product, count, cpu_threads_for(&device->threads, work));
+  return run_with_scratch(ctx, work, count * job->product.tiles, PRODUCT_SCRATCH, multiply_tiles,
+                          job);
+}
+
+/* One row times a matrix of short rows. Threads that shared its columns would read runs too short
+ * to be prefetched, so each takes a part of k, and the parts and the bias are then summed. */
+enum { PARTS = 4, SHORT_ROW = 8192, LEAST_PART = 64 };
+
+static bool suits_parts(const matmul_job *job) {
+  const product *p = &job->product;
+  const matrix b = p->of[RIGHT];
+  return job->batches[RESULT].count == 1 && p->m == 1 && p->n >= GROUP && has_dense_rows(b) &&
+         (b.dtype == TENON_FLOAT32 || b.dtype == TENON_FLOAT64) &&
+         p->n * b.column_step <= SHORT_ROW && p->k % PARTS == 0 && p->k >= PARTS * LEAST_PART;
+}
+
+static tenon_status run_in_parts(tenon_context *ctx, matmul_job *job) {
+  product *p = &job->product;
+  const matrix result = p->of[RESULT], bias = p->of[BIAS];
+  const int64_t size = p->of[RIGHT].column_step;
+  char *parts = NULL;
+  TRY(take_scratch(ctx, (PARTS + 1) * p->n * size, &parts));
+  p->k /= PARTS;
+  p->of[RESULT] = matrix_of(parts, result.dtype, p->n, 1);
+  p->of[BIAS] = (matrix){0};
+  if (bias.data) {
+    copy_matrix(matrix_from(p->of[RESULT], PARTS, 0), bias, 1, p->n);
+  }
+  strided_line(&job->batches[LEFT], result.dtype, PARTS, p->k * p->of[LEFT].column_step / size);
+  strided_line(&job->batches[RIGHT], result.dtype, PARTS, p->k * p->of[RIGHT].row_step / size);
+  strided_line(&job->batches[RESULT], result.dtype, PARTS, p->n);
+  reduction sum = {FOLD_ADD, parts, .to = result.data};
+  strided_line(&sum.kept, result.dtype, p->n, 1);
+  strided_line(&sum.terms, result.dtype, PARTS + (bias.data != NULL), p->n);
+  strided_line(&sum.results, result.dtype, p->n, result.column_step / size);
+  TRY(run(ctx, job));
+  return reduce_axes(ctx, &sum);
+}
+
 static tenon_status multiply(tenon_context *ctx, const tenon_product *what,
                              const tenon_view *bias) {
-  const cpu_device *device = ctx->plugin_state;
   const tenon_matrix *const operands[] = {&what->x, &what->y, &what->out};
   const int64_t rows[] = {what->m, what->k, what->m}, columns[] = {what->k, what->n, what->n};
   const tenon_view *batch = &what->out.batch;
@@ -64,10 +108,7 @@ static tenon_status multiply(tenon_context *ctx, const tenon_product *what,
     job.product.of[BIAS] = matrix_of(data_of(bias), bias->dtype, 0, tenon_stride_along(bias, 1, 0));
   }
   merge_batch(&job);
-  const int64_t count = job.batches[RESULT].count, work = times(count, product_work(&job.product));
-  product_plan(&job.product, count, cpu_threads_for(&device->threads, work));
-  return run_with_scratch(ctx, work, count * job.product.tiles, PRODUCT_SCRATCH, multiply_tiles,
-                          &job);
+  return suits_parts(&job) ? run_in_parts(ctx, &job) : run(ctx, &job);
 }
 
 KERNEL(matmul) {

@@ -10,10 +10,10 @@
 #else
 #define VECTORS 2
 #endif
-enum { ROWS = 6, FEW_ROWS = 2, PANEL_BYTES = VECTORS * VECTOR_BYTES };
+enum { ROWS = 6, PANEL_BYTES = VECTORS * VECTOR_BYTES };
 
 /* Scratch has three parts: for b, for some rows of a, and for a tile of c. */
-enum { PART = PRODUCT_SCRATCH / 3, MOST_DOTS = 4, MOST_STREAMED = 2 * ROWS, WIDEST = 8192 };
+enum { PART = PRODUCT_SCRATCH / 3, MOST_DOTS = 4, MOST_STREAMED = 3 * ROWS, WIDEST = 8192 };
 enum { DEEPEST_PANEL = 2048 };
 
 /* How much of k is taken at once, and how wide a tile may be in bytes. Narrow panels go deeper. */
@@ -31,8 +31,9 @@ typedef struct {
   int64_t b_step;     /* between the rows of a panel */
   int64_t panel_step; /* between panels; for dots, between columns */
   int64_t c_step;
-  matrix addend;   /* if it has data: c itself, or the bias */
-  int64_t a_ahead; /* from these rows of a to the next band's, which are prefetched; or 0 */
+  matrix addend;      /* if it has data: c itself, or the bias */
+  int64_t a_ahead;    /* from these rows of a to the next band's, which are prefetched; or 0 */
+  int64_t b_ahead[2]; /* a range of the rows of b that come later, which are prefetched too */
 } band;
 
 typedef struct {
@@ -78,7 +79,7 @@ static double choose_method(product *p) {
               : p->m <= MOST_STREAMED && b_is_dense && b.dtype == p->as ? BY_STREAMING
                                                                         : BY_PANELS;
   const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
-  const double rows = (double)(p->m <= FEW_ROWS ? ROWS / 2 : round_up(p->m, ROWS));
+  const double rows = (double)(p->m == 1 ? ROWS / 2 : round_up(p->m, ROWS));
   const double vectors = p->method == BY_DOTS ? n / (double)lanes : (double)divide_up(p->n, lanes);
   const double passes = (double)divide_up(p->n, limits[p->method].width / size);
   return rows * vectors * k / 2 +
@@ -125,7 +126,10 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
   const int64_t all_bytes = round_up(p->n * size, VECTOR_BYTES);
   p->panel_bytes = all_bytes <= PANEL_BYTES / 2 ? all_bytes : PANEL_BYTES;
   const int64_t fitting = min64(DEEPEST_PANEL, PART / round_up(all_bytes, p->panel_bytes));
-  const int64_t depth = max64(limits[p->method].depth, p->method == BY_PANELS ? fitting : 1);
+  const int64_t least = limits[p->method].depth;
+  const int64_t depth = p->method == BY_PANELS                     ? max64(least, fitting)
+                        : p->method == BY_STREAMING && p->m > ROWS ? 2 * least
+                                                                   : least;
   p->depth = p->k ? divide_up(p->k, divide_up(p->k, depth)) : 0;
   p->tile_rows = round_up(divide_up(p->m, down), ROWS);
   p->tile_columns = round_up(divide_up(p->n, across), panel);
@@ -195,20 +199,28 @@ static void run_bands(const product *p, band of, matrix a, matrix c, int64_t row
                             : p->as == TENON_FLOAT64 ? &loops_f64
                                                      : &loops_u64;
   /* Rows that must be copied are taken several bands at a time, so that whole lines are read. */
-  const int64_t at_once =
-      min64(8, PART / ROWS / (whole_groups(of.depth) * (int64_t)tenon_dtype_size(p->as))) * ROWS;
+  const bool is_in_place = a.dtype == p->as && has_dense_rows(a);
+  const int64_t fitting = PART / ROWS / (whole_groups(of.depth) * (int64_t)tenon_dtype_size(p->as));
+  const int64_t at_once = is_in_place ? rows : min64(8, fitting) * ROWS;
   const matrix addend = of.addend;
-  of.c_step = c.row_step;
+  of.a_ahead = is_in_place && p->method == BY_PANELS ? ROWS * a.row_step : 0;
   for (int64_t first = 0; first < rows; first += at_once) {
-    const int64_t count = min64(at_once, rows - first);
+    const int64_t count = min64(at_once, rows - first), bands = divide_up(count, ROWS);
     const matrix some = with_dense_rows(matrix_from(a, first, 0), p->as, count, of.depth, room);
-    of.a_ahead = some.data == room || p->method == BY_STREAMING ? 0 : ROWS * a.row_step;
-    for (int64_t row = 0; row < count; row += ROWS) {
-      of.rows = min64(ROWS, count - row);
+    /* Dots wait for memory, so their rows lie far apart, and each is part of a long stream. */
+    const int64_t gap = p->method == BY_DOTS ? bands : 1;
+    of.c_step = gap * c.row_step;
+    for (int64_t i = 0; i < bands; i++) {
+      const int64_t row = gap > 1 ? i : i * ROWS;
+      of.rows = min64(ROWS, divide_up(count - row, gap));
       of.c = c.data + (first + row) * c.row_step;
       of.addend = addend.data ? matrix_from(addend, first + row, 0) : addend;
-      for (int i = 0; i < ROWS; i++) {
-        of.a[i] = some.data + (row + min64(i, of.rows - 1)) * some.row_step;
+      of.addend.row_step *= gap;
+      for (int k = 0; k < ROWS; k++) {
+        of.a[k] = some.data + (row + gap * min64(k, of.rows - 1)) * some.row_step;
+      }
+      for (int k = 0; k < 2 && p->method == BY_STREAMING && bands > 1; k++) {
+        of.b_ahead[k] = of.depth + of.depth * (i + k) / bands;
       }
       (p->method == BY_DOTS ? loops->dots : loops->panels)(&of);
     }

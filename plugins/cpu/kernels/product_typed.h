@@ -12,7 +12,6 @@ INLINE void TYPED(panel_as)(const band *of, const char *b, char *c, int64_t c_st
   UNROLLED for (int i = 0; i < rows; i++) {
     a[i] = (const T *)of->a[i];
     UNROLLED for (int j = 0; j < vectors; j++) { sums[i][j] = (TYPED(vector)){0}; }
-    prefetch_far(c, i * c_step, vectors * VECTOR_BYTES);
   }
   const int64_t depth = of->depth, b_step = of->b_step;
   for (int64_t k = 0; k < depth;) {
@@ -25,7 +24,11 @@ INLINE void TYPED(panel_as)(const band *of, const char *b, char *c, int64_t c_st
       }
     }
   }
+  const int64_t used = of->rows;
   UNROLLED for (int i = 0; i < rows; i++) {
+    if (i >= used) {
+      break;
+    }
     TYPED(vector) *to = (TYPED(vector) *)(c + i * c_step);
     UNROLLED for (int j = 0; j < vectors; j++) {
       to[j] = addend.data ? ((TYPED(vector) *)(addend.data + i * addend.row_step))[j] + sums[i][j]
@@ -38,23 +41,26 @@ static void TYPED(panels)(const band *of) {
   for (int64_t first = 0; first < of->columns; first += VECTORS * LANES) {
     const int64_t columns = min64(VECTORS * LANES, of->columns - first);
     const int vectors = columns > VECTORS / 2 * LANES ? VECTORS : columns > LANES ? VECTORS / 2 : 1;
-    const int rows = of->rows > FEW_ROWS || vectors < VECTORS ? ROWS : FEW_ROWS;
+    const int rows = of->rows > 1 || vectors < VECTORS ? ROWS : 1;
     const char *b = of->b + first / (VECTORS * LANES) * of->panel_step;
     char *c = of->c + first * sizeof(T);
     matrix addend = of->addend.data ? matrix_from(of->addend, 0, first) : of->addend;
-    /* At an edge of c, the sums pass through here. */
+    /* At the right edge of c, the sums pass through here. */
     _Alignas(LINE) char edge[ROWS][PANEL_BYTES];
-    const bool is_edge = rows != of->rows || columns != vectors * LANES;
+    const bool is_edge = columns != vectors * LANES;
     if (is_edge && addend.data) {
       memset(edge, 0, (size_t)rows * PANEL_BYTES);
       copy_cells(*edge, PANEL_BYTES, addend.data, addend.row_step, of->rows,
                  columns * (int64_t)sizeof(T));
       addend = (matrix){*edge, .row_step = PANEL_BYTES};
     }
+    for (int64_t k = of->b_ahead[0]; k < of->b_ahead[1]; k++) {
+      prefetch_far(b, k * of->b_step, PANEL_BYTES);
+    }
     char *to = is_edge ? *edge : c;
     const int64_t step = is_edge ? PANEL_BYTES : of->c_step, ahead = first ? 0 : of->a_ahead;
-    if (rows == FEW_ROWS) {
-      TYPED(panel_as)(of, b, to, step, addend, 0, FEW_ROWS, VECTORS);
+    if (rows == 1) {
+      TYPED(panel_as)(of, b, to, step, addend, 0, 1, VECTORS);
     } else if (vectors == VECTORS) {
       TYPED(panel_as)(of, b, to, step, addend, ahead, ROWS, VECTORS);
     } else if (VECTORS > 2 && vectors == 2) {

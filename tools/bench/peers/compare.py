@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import functools
 import json
+import logging
 import os
 import re
 import subprocess
@@ -218,6 +219,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "No ccache found")
     import routes
 
+    logging.disable(logging.INFO)  # Paddle turns on that of every library.
     warm_the_heap(2 << 30)
     results["versions"] = routes.versions()
     for part in options.parts:

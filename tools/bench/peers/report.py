@@ -23,7 +23,7 @@ def ratio(row: Row, other: str) -> float:
 
 
 def milliseconds(seconds: float, spread: float) -> str:
-    return f"{seconds * 1e3:#.3g}".rstrip(".") + f" ±{spread / 2:.0%}"
+    return f"{seconds * 1e3:{',.0f' if seconds >= 0.0999 else '#.3g'}}" + f" ±{spread / 2:.0%}"
 
 
 def cells(row: Row) -> list[str]:
