@@ -5,7 +5,6 @@
 
 /* A block ends with a row of this length or more, which can then be used in place. */
 enum { LONG_ROW = 4 * GROUP };
-enum { AHEAD = 2 * BLOCK };
 
 void map_add_input(map_job *job, const tenon_arg *input, tenon_dtype as) {
   map_operand *operand = &job->inputs[job->input_count++];
@@ -66,7 +65,7 @@ static void map_blocks(const void *argument, int64_t begin, int64_t end) {
   sink stream;
   sink_open(&stream, job->outputs[0].data + offset_of(&job->outputs[0].axes, begin), job->streams);
   for (int64_t first = begin, count; first < end; first += count) {
-    count = cut_to_row(&job->outputs[0], first, min64(BLOCK, end - first));
+    count = cut_to_row(&job->outputs[0], first, min64(job->step, end - first));
     for (int i = 0; i < job->input_count; i++) {
       count = cut_to_row(&job->inputs[i], first, count);
     }
@@ -79,8 +78,8 @@ static void map_blocks(const void *argument, int64_t begin, int64_t end) {
         held_count[i] = count;
         in[i] = read_block(&input->axes, input->data, first, count, input->as, &buffers[i]);
       }
-      if (job->is_large && is_dense(&input->axes)) {
-        prefetch_far(input->data, (first + AHEAD) * input->axes.size, count * input->axes.size);
+      if (job->step < BLOCK && is_dense(&input->axes)) {
+        prefetch(input->data, (first + BLOCK) * input->axes.size, count * input->axes.size);
       }
     }
     if (!job->loop) {
@@ -118,8 +117,10 @@ void map_run(cpu_device *device, map_job *job, int64_t work) {
     moved += cost_of(&job->inputs[i]);
     is_in_place |= job->inputs[i].data == output->data;
   }
-  job->is_large = should_stream(device, times(job->count, moved));
-  job->streams = job->is_large && job->output_count == 1 && is_dense(&output->axes) && !is_in_place;
+  const bool is_large = should_stream(device, times(job->count, moved));
+  /* In short steps, the reads of memory overlap the arithmetic and the writes. */
+  job->step = !is_large ? BLOCK : work < 16 ? BLOCK / 4 : BLOCK / 2;
+  job->streams = is_large && job->output_count == 1 && is_dense(&output->axes) && !is_in_place;
   work += moved;
   cpu_threads_run(&device->threads, (uint64_t)job->count * (uint64_t)work,
                   divide_up(job->count, BLOCK), map_blocks, job);

@@ -24,7 +24,9 @@ typedef struct {
   const void *settings;
   int64_t count;
   int input_count, output_count;
-  bool is_large, streams; /* map_run finds that it outgrows the cache, and may write past it */
+  /* map_run sets these. */
+  int64_t step; /* elements at a time */
+  bool streams; /* past the cache */
   map_operand inputs[MOST_INPUTS], outputs[MOST_OUTPUTS];
 } map_job;
 

@@ -7,6 +7,13 @@
 enum { X, MEAN, SPREAD, SCALE, OUT, BIAS };
 enum { X_GRAD = OUT, OUT_GRAD, SCALE_GRAD, BIAS_GRAD };
 
+/* Dense images in the compute type, and the rows of their channels' means, gains and biases. */
+typedef struct {
+  const char *x, *rows;
+  char *out;
+  int64_t row_bytes, channels, plane;
+} planes_job;
+
 #define T f32
 #include "norm_typed.h"
 #define T f64
@@ -127,7 +134,17 @@ KERNEL(batch_norm) {
   BOTH_TYPES(find_gains)
   [as == TENON_FLOAT64]((void *[]){scratch + bytes, given[3] ? scratch + 3 * bytes : NULL},
                         x->shape[axis], in[TENON_BATCH_NORM_EPSILON].as.scalar.as.float64);
-  map_run(ctx->plugin_state, &job, 0);
+  cpu_device *device = ctx->plugin_state;
+  const int64_t plane = tenon_view_span(x, axis + 1, x->rank), traffic = 2 * bytes_of(x);
+  if (plane >= GROUP && is_ready(&job.inputs[0].axes, as) && is_ready(&job.outputs[0].axes, as) &&
+      !should_stream(device, traffic)) {
+    const planes_job planes = {data_of(x), scratch,        job.outputs[0].data,
+                               bytes,      x->shape[axis], plane};
+    cpu_threads_run(&device->threads, traffic, x->count / plane,
+                    as == TENON_FLOAT32 ? apply_to_planes_f32 : apply_to_planes_f64, &planes);
+  } else {
+    map_run(device, &job, 0);
+  }
   return TENON_OK;
 }
 

@@ -75,4 +75,16 @@ static void TYPED(apply)(void *const *out, const void *const *in, const void *se
   EACH_IN_GROUPS(count) { results[AT] = (x[AT] - mean[AT]) * gain[AT] + bias[AT]; }
 }
 
+static void TYPED(apply_to_planes)(const void *argument, int64_t begin, int64_t end) {
+  const planes_job *job = argument;
+  const int64_t count = job->plane, row = job->row_bytes / (int64_t)sizeof(T);
+  for (int64_t plane = begin; plane < end; plane++) {
+    const T *x = (const T *)job->x + plane * count;
+    const T *channel = (const T *)job->rows + plane % job->channels;
+    const T mean = channel[0], gain = channel[row], bias = channel[2 * row];
+    T *out = (T *)job->out + plane * count;
+    EACH_IN_ROW { out[i] = (x[i] - mean) * gain + bias; }
+  }
+}
+
 #undef T

@@ -8,8 +8,8 @@
 #define T f64
 #include "softmax_typed.h"
 
-void weigh_scores(tenon_dtype dtype, void *scores, int64_t count) {
-  (dtype == TENON_FLOAT32 ? weigh_f32 : weigh_f64)(scores, count);
+double weigh_scores(tenon_dtype dtype, void *scores, int64_t count, running_softmax *so_far) {
+  return (dtype == TENON_FLOAT32 ? weigh_f32 : weigh_f64)(scores, count, so_far);
 }
 
 /* Each op has its tensors, and then its axis. */

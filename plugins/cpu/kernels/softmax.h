@@ -6,7 +6,13 @@
 
 #define weigh_scores PER_PATH(weigh_scores)
 
-/* Replaces at least one float32 or float64 score by its softmax, or all by 0 if all are -inf. */
-void weigh_scores(tenon_dtype dtype, void *scores, int64_t count);
+/* Of the scores so far: the greatest, and the sum of exp(score - most). Start at {-INFINITY, 0}. */
+typedef struct {
+  double most, total;
+} running_softmax;
+
+/* Takes one or more further scores, and turns each into exp(score - most), or into 0 while all are
+ * -infinity. Gives the factor that brings the earlier ones to the new `most`. */
+double weigh_scores(tenon_dtype dtype, void *scores, int64_t count, running_softmax *so_far);
 
 #endif

@@ -28,23 +28,24 @@ static T TYPED(greatest)(const T *x, int64_t count) {
   return most;
 }
 
-static void TYPED(share)(T *to, const T *x, T most, int64_t count) {
-  const T factor = 1 / TYPED(exponentiate)(to, x, most, count);
-  EACH_IN_ROW { to[i] *= factor; }
-}
-
-static void TYPED(weigh)(void *scores, int64_t count) {
-  const T most = TYPED(greatest)(scores, count);
+static double TYPED(weigh)(void *scores, int64_t count, running_softmax *so_far) {
+  const T before = (T)so_far->most, own = TYPED(greatest)(scores, count);
+  const T most = GREATER(own, before);
   if (most == -INFINITY) {
     memset(scores, 0, (size_t)count * sizeof(T));
-  } else {
-    TYPED(share)(scores, scores, most, count);
+    return 1;
   }
+  const double factor = before == -INFINITY ? 1 : quick_exp(before - most);
+  so_far->most = most;
+  so_far->total = so_far->total * factor + TYPED(exponentiate)(scores, scores, most, count);
+  return factor;
 }
 
 ROW_LOOP(softmax) {
   (void)setting;
-  TYPED(share)(rows[0], rows[1], TYPED(greatest)(rows[1], count), count);
+  T *out = rows[0];
+  const T factor = 1 / TYPED(exponentiate)(out, rows[1], TYPED(greatest)(rows[1], count), count);
+  EACH_IN_ROW { out[i] *= factor; }
 }
 
 ROW_LOOP(log_softmax) {
