@@ -52,6 +52,10 @@ static void check(tally *so_far, const tenon_op *op, kit_case test) {
   if (strcmp(test.op, "sgd_dense_param_sparse_grad") == 0 && !test.in_place) {
     test.edge = KIT_EDGE_START;
   }
+  /* It says the same of an input that shares its buffer with other operands. */
+  if (getenv("OCLGRIND_UNINITIALIZED")) {
+    test.together = test.skip = 0;
+  }
   const kit_case_line label = kit_case_format(&test);
   kit_call call;
   kit_binding binding;
