@@ -64,8 +64,7 @@ enum { OPEN = 1, ONE_INSIDE = 2 };
 
 typedef struct cpu_pool {
   atomic_uint gate;
-  atomic_bool is_stopping;
-  int size;
+  atomic_int size; /* a worker past it ends */
   /* The call. */
   cpu_task task;
   const void *job;
@@ -133,7 +132,7 @@ static void *serve(void *argument) {
   member *self = argument;
   cpu_pool *pool = self->pool;
   const int index = (int)(self - pool->members);
-  for (await(&self->bell); !atomic_load(&pool->is_stopping); await(&self->bell)) {
+  for (await(&self->bell); index < pool->size; await(&self->bell)) {
     if (!enter(pool)) {
       continue;
     }
@@ -159,8 +158,16 @@ __attribute__((constructor)) static void watch_forks(void) {
   watching_forks = pthread_atfork(NULL, NULL, count_fork) == 0;
 }
 
+static void shrink(cpu_pool *pool, int size) {
+  const int before = atomic_exchange(&pool->size, size);
+  for (int i = size; i < before; i++) {
+    sem_post(&pool->members[i].bell);
+    pthread_join(pool->members[i].thread, NULL);
+  }
+}
+
 /* Workers inherit the affinity and the signal mask. The host's signals are not theirs to take.
- * Under a limit on processes or address space, the pool has as many as the system gives. */
+ * Under a limit on processes or address space, the pool leaves the host half of what is left. */
 static cpu_pool *create_pool(const cpu_threads *threads) {
   cpu_pool *pool =
       aligned_alloc(_Alignof(cpu_pool), sizeof *pool + (size_t)threads->count * sizeof(member));
@@ -177,10 +184,12 @@ static cpu_pool *create_pool(const cpu_threads *threads) {
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  for (member *next = pool->members; pool->size < threads->count; pool->size++, next++) {
+  for (int i = 0; i < threads->count; pool->size = ++i) {
+    member *next = &pool->members[i];
     next->pool = pool;
     sem_init(&next->bell, 0, 0);
-    if (pool->size && pthread_create(&next->thread, NULL, serve, next) != 0) {
+    if (i && pthread_create(&next->thread, NULL, serve, next) != 0) {
+      shrink(pool, (i + 1) / 2);
       break;
     }
   }
@@ -216,7 +225,8 @@ void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_
     run_range(task, job, 0, count);
     return;
   }
-  const int most = busy < pool->size ? busy : pool->size, wanted = most < count ? most : (int)count;
+  const int size = pool->size, most = busy < size ? busy : size;
+  const int wanted = most < count ? most : (int)count;
   pool->task = task;
   pool->job = job;
   pool->least = 1 + count / (int64_t)(1 + traffic / (1 + threads->shares_from / 4));
@@ -240,11 +250,7 @@ void cpu_threads_run(cpu_threads *threads, uint64_t traffic, int64_t count, cpu_
 void cpu_threads_stop(cpu_threads *threads) {
   cpu_pool *pool = threads->pool;
   if (pool && threads->generation == atomic_load(&fork_generation)) {
-    atomic_store(&pool->is_stopping, true);
-    for (int i = 1; i < pool->size; i++) {
-      sem_post(&pool->members[i].bell);
-      pthread_join(pool->members[i].thread, NULL);
-    }
+    shrink(pool, 1);
     free(pool);
   }
   threads->pool = NULL;

@@ -1,6 +1,7 @@
 #include <dirent.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,6 +61,26 @@ Test(threads, start_with_the_first_large_call_and_end_with_the_runtime) {
   cr_assert(thread_count_becomes(before + 3));
   tenon_runtime_release(on);
   cr_assert(thread_count_becomes(before));
+}
+
+Test(threads, at_a_limit_the_host_can_still_start_its_own) {
+#ifdef SANITIZED
+  cr_skip_test("the sanitizers need unlimited address space");
+#endif
+  tenon_runtime *on = runtime_with((setup){.threads = "1024", .cache = "0"});
+  char pages[32] = "";
+  FILE *usage = fopen("/proc/self/statm", "re");
+  cr_assert(usage && fgets(pages, sizeof pages, usage));
+  fclose(usage);
+  const rlim_t most = strtoul(pages, NULL, 10) * (rlim_t)getpagesize() + (200 << 20);
+  cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){most, most}), 0);
+  const int before = count_threads();
+  cr_assert(fills_right(on, 1 << 16, 7));
+  cr_assert(count_threads() > before && count_threads() < 1024);
+  pthread_t own;
+  cr_assert_eq(pthread_create(&own, NULL, do_nothing, NULL), 0);
+  pthread_join(own, NULL);
+  tenon_runtime_release(on);
 }
 
 typedef struct {

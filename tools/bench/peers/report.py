@@ -193,10 +193,10 @@ def summary(results: Row) -> str:
         if (compared := [row for row in results.get(part) or [] if row[other]])
     ]
     if rows := results.get("memory"):
-        most = max(memory_ratio(row, "running") for row in rows)
-        lines.append(
-            ("A model's peak memory", "≤ 1.25× PyTorch's", f"up to {most:.2f}×", most <= 1.25)
-        )
+        loaded = max(memory_ratio(row, "running") for row in rows)
+        most = max(memory_ratio(row, "running", "loading") for row in rows)
+        found = f"up to {loaded:.2f}× once it is loaded, and {most:.2f}× with loading"
+        lines.append(("A model's peak memory", "≤ 1.25× PyTorch's", found, most <= 1.25))
     if rows := results.get("scaling"):
         time = max(slowdown(row) / row["work"] for row in rows)
         most = max(row["bytes"][1] / row["bytes"][0] for row in rows)
