@@ -33,11 +33,15 @@ def draw(rng, shape, dtype="float32"):
     return np.asarray((0.25 + 2 * sizes) * rng.choice([-1, 1], shape), dtype)
 
 
+# Paddle keeps facts about a program under its id(). A later program at the same address would get
+# them, and now and then crash, on Paddle's own CPU too.
+_never_freed = []
+
+
 def to_static(function, full_graph=True):
-    # Paddle keeps an executor, threads and all, under its program's id(), which a later program
-    # may then have too.
-    paddle.base.core.clear_executor_cache()
-    return paddle.jit.to_static(function, full_graph=full_graph)
+    paddle.base.core.clear_executor_cache()  # Each executor has threads.
+    _never_freed.append(paddle.jit.to_static(function, full_graph=full_graph))
+    return _never_freed[-1]
 
 
 def as_static(function):
