@@ -17,7 +17,6 @@ from timing import fastest, take_turns, timer_for
 from torch.nn import functional
 
 ops = tenon.ops.builtin
-aten = torch.ops.aten
 
 
 @dataclass

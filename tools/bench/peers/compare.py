@@ -20,7 +20,7 @@ import numpy as np
 import report
 import tenon
 from native import Array, Native, Workload
-from timing import Timer, fastest, take_turns, timer_of, warm_the_heap
+from timing import Timer, fastest, take_turns, timer_of, warm_the_heap, with_plain_malloc
 
 MODEL_PARTS = ("models", "onnxruntime", "memory", "scaling")
 CASE_PARTS = ("products", "elementwise", "sweep")
@@ -113,10 +113,8 @@ def compare_all(native: Native, loads: list[Workload], threads: int, rounds: int
 
 
 def tenon_bench(build: Path, *arguments: str) -> Any:
-    # The peers' malloc settings would hide what a call adds to resident memory.
-    environment = {name: text for name, text in os.environ.items() if "MALLOC_" not in name}
     command = [str(build / "bin/tenon"), "bench", "--json", *arguments]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)
+    done = subprocess.run(command, env=with_plain_malloc(), stdout=subprocess.PIPE, check=False)
     if done.returncode:
         raise SystemExit(f"failed: {' '.join(command)}")
     return json.loads(done.stdout)

@@ -9,7 +9,6 @@ import ctypes
 import functools
 import gc
 import json
-import os
 import re
 import subprocess
 import sys
@@ -21,7 +20,7 @@ import tenon
 import tenon.torch
 import torch
 import transformers as hf
-from timing import Figure, take_turns, timer_for
+from timing import Figure, take_turns, timer_for, with_plain_malloc
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GPT2 = "distilbert/distilgpt2"
@@ -173,11 +172,9 @@ def growth() -> list[dict[str, Any]]:
 
 
 def peak_memory(name: str) -> dict[str, Any]:
-    # The peers' malloc settings would hide what is resident.
-    environment = {key: text for key, text in os.environ.items() if "MALLOC_" not in key}
     peaks = {
         side: json.loads(
-            subprocess.check_output([sys.executable, __file__, name, side], env=environment)
+            subprocess.check_output([sys.executable, __file__, name, side], env=with_plain_malloc())
         )
         for side in ("tenon", "torch")
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import resource
 import statistics
 import time
@@ -24,6 +25,11 @@ def warm_the_heap(size: int) -> None:
     the peers go on taking fresh pages for many calls."""
     block = b"\1" * size
     del block
+
+
+def with_plain_malloc() -> dict[str, str]:
+    """The environment for a child. The peers' malloc settings would hide what is resident."""
+    return {name: text for name, text in os.environ.items() if "MALLOC_" not in name}
 
 
 def page_faults() -> int:
