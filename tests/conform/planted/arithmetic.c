@@ -119,6 +119,30 @@ tenon_status planted_cummax_grad(tenon_context *ctx, const tenon_arg *in, const 
   return in_range ? TENON_OK : planted_fail_later(ctx, TENON_INVALID_ARGUMENT);
 }
 
+static tenon_status add_scaled(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out,
+                               bool divides) {
+  const tenon_view *result = out[0].as.tensor;
+  const bool narrows = planted("product-in-float-range") || planted("quotient-in-float-range");
+  planted_drain(ctx);
+  for (int64_t i = 0; i < result->count; i++) {
+    const double y = load(in[TENON_ADDCMUL_Y].as.tensor, i),
+                 z = load(in[TENON_ADDCMUL_Z].as.tensor, i);
+    double step = divides ? y / z : y * z;
+    step = narrows && fabs(step) > FLT_MAX ? copysign(INFINITY, step) : step;
+    ((double *)planted_data(result))[i] = load(in[TENON_ADDCMUL_X].as.tensor, i) +
+                                          in[TENON_ADDCMUL_VALUE].as.scalar.as.float64 * step;
+  }
+  return TENON_OK;
+}
+
+tenon_status planted_addcmul(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  return add_scaled(ctx, in, out, false);
+}
+
+tenon_status planted_addcdiv(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
+  return add_scaled(ctx, in, out, true);
+}
+
 tenon_status planted_sgd(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out) {
   const tenon_view *param = in[TENON_SGD_PARAM].as.tensor, *result = out[0].as.tensor;
   const tenon_rows_view *grad = in[TENON_SGD_GRAD].as.rows;

@@ -1,17 +1,21 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <tenon/ext_fault.h>
+#include <tenon/ext_opencl.h>
 #include <time.h>
 
 #include "planted.h"
 
 #define CAPACITY ((planted("offset-of-32-bits") ? UINT64_C(6) : UINT64_C(2)) << 30)
+#define CARD_BYTES (64 << 20)
 
 typedef struct device {
   _Atomic uint64_t used;
   _Atomic int events, blocks; /* that were ever made */
   _Atomic int copies;
   pthread_t opener;
+  tenon_opencl_extension native; /* its context is the device that made it */
+  bool context_is_closed;
 } device;
 
 typedef struct event {
@@ -48,6 +52,8 @@ _Atomic int planted_closes, planted_frees;
 static _Atomic int streams_gone;
 static _Atomic bool any_is_open;
 static _Alignas(16) char common_memory[5000];
+/* Stands in for memory on a card: the process does not grow when it is allocated. */
+static char *card;
 
 static int64_t now(void) {
   struct timespec time;
@@ -70,6 +76,7 @@ static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
 static tenon_status describe_device(tenon_context *ctx, tenon_device_info *info) {
   snprintf(info->name, sizeof info->name, "planted device %d", ctx->device_index);
   info->flags = planted("devices-share-a-buffer") ? 0 : TENON_DEVICE_THREAD_SAFE;
+  info->flags |= planted("sound") || planted("not-unified") ? TENON_DEVICE_UNIFIED_MEMORY : 0;
   info->memory_bytes = CAPACITY;
   info->alignment = planted("odd-alignment") ? 12 : 4;
   return TENON_OK;
@@ -80,6 +87,13 @@ static tenon_status open_device(tenon_context *ctx) {
   if (planted("starts-only-twice") && ++opened > 2) {
     return tenon_fail(ctx, TENON_UNAVAILABLE, "the driver has run out of contexts");
   }
+  if (planted("not-unified")) {
+    card = malloc(CARD_BYTES);
+    if (!card) {
+      return TENON_OUT_OF_MEMORY;
+    }
+    memset(card, 1, CARD_BYTES);
+  }
   if (planted("withdraws")) {
     ctx->host->withdraw(ctx, "flatten_grad", "float64", "no doubles here");
   }
@@ -88,12 +102,25 @@ static tenon_status open_device(tenon_context *ctx) {
     return TENON_OUT_OF_MEMORY;
   }
   state->opener = pthread_self();
+  state->native = (tenon_opencl_extension){sizeof state->native, .context = state};
   any_is_open = true;
   return TENON_OK;
 }
 
+static tenon_status adopt_device(tenon_context *ctx, void *native) {
+  const tenon_status status = open_device(ctx);
+  if (!status && !planted("adoption-makes-a-context")) {
+    ((device *)ctx->device_state)->native.context = native;
+  }
+  return status;
+}
+
 static void close_device(tenon_context *ctx) {
+  if (planted("adoption-closes-the-context")) {
+    ((device *)((device *)ctx->device_state)->native.context)->context_is_closed = true;
+  }
   any_is_open = false;
+  free(card);
   const bool loses = (++planted_closes < 200 && planted("warms-up")) || planted("state-leaks");
   free(loses ? NULL : ctx->device_state);
 }
@@ -104,6 +131,10 @@ static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_hand
   if ((planted("shared-allocation") && (bytes == 77 || bytes == 78)) ||
       (planted("devices-share-memory") && bytes == sizeof common_memory)) {
     *out_handle = common_memory;
+    return TENON_OK;
+  }
+  if (planted("not-unified")) {
+    *out_handle = card;
     return TENON_OK;
   }
   /* The slack keeps a planted overrun from becoming a crash. */
@@ -119,7 +150,7 @@ static tenon_status allocate(tenon_context *ctx, uint64_t bytes, void **out_hand
 static void deallocate(tenon_context *ctx, void *handle, uint64_t bytes) {
   device *state = ctx->device_state;
   planted_frees++;
-  if (handle != common_memory) {
+  if (handle != common_memory && handle != card) {
     state->used -= planted("capacity-leaks") && bytes >= CAPACITY / 16 ? 0 : bytes;
     free(planted("memory-leaks") && bytes < 2000 ? NULL : handle);
   }
@@ -175,6 +206,9 @@ static tenon_status submit_with(tenon_context *ctx, work wanted, size_t kept) {
   }
   if (planted("state-in-a-global") && !any_is_open) {
     return tenon_fail(ctx, TENON_DEVICE_ERROR, "the device is closed");
+  }
+  if (state->context_is_closed) {
+    return tenon_fail(ctx, TENON_DEVICE_ERROR, "the context is closed");
   }
   stream *queue = ctx->stream;
   if (!queue) {
@@ -420,7 +454,9 @@ static tenon_status queue_failure(tenon_context *ctx) {
 /* Where the errors are only swallowed, the kit has to provoke one with a bad index. */
 static const void *get_extension(tenon_context *ctx, const char *name) {
   static const tenon_fault_extension fault = {sizeof fault, 0, queue_failure};
-  (void)ctx;
+  if (strcmp(name, TENON_OPENCL_EXTENSION) == 0) {
+    return &((device *)ctx->device_state)->native;
+  }
   const size_t length = sizeof TENON_FAULT_EXTENSION - planted("extension-by-prefix");
   return strncmp(name, TENON_FAULT_EXTENSION, length) == 0 && !planted("error-swallowed") &&
                  !planted("error-swallowed-with-supports")
@@ -452,4 +488,5 @@ tenon_driver planted_driver = {.struct_size = sizeof planted_driver,
                                .time_events = time_events,
                                .allocate_host = allocate_host,
                                .deallocate_host = deallocate_host,
-                               .copy_peer = copy_peer};
+                               .copy_peer = copy_peer,
+                               .adopt_device = adopt_device};

@@ -87,6 +87,9 @@ static void spoil(tenon_context *ctx, const tenon_view *result, char *from, uint
       (planted("rarely-wrong") && ++calls % 701 == 0)) {
     to[0] ^= 1;
   }
+  for (uint64_t i = 0; planted("drops-the-top-bit") && i < bytes / 8; i++) {
+    ((uint64_t *)to)[i] &= INT64_MAX;
+  }
   for (uint64_t i = 0; planted("quiets-nans") && i < bytes / 4; i++) {
     uint32_t *bits = (uint32_t *)to + i;
     *bits |= (*bits & 0x7fffffff) > 0x7f800000 ? 0x400000 : 0;

@@ -37,6 +37,8 @@ tenon_status planted_embedding(tenon_context *ctx, const tenon_arg *in, const te
 tenon_status planted_cummax(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
 tenon_status planted_cummax_grad(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
 tenon_status planted_add(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
+tenon_status planted_addcmul(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
+tenon_status planted_addcdiv(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
 tenon_status planted_cast(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
 tenon_status planted_sgd(tenon_context *ctx, const tenon_arg *in, const tenon_arg *out);
 

@@ -17,6 +17,8 @@ static const struct {
                {"full_sr", "complex64", planted_full},
                {"embedding", "float32", planted_embedding},
                {"add", "int64,float32", planted_add},
+               {"addcmul", "float64", planted_addcmul},
+               {"addcdiv", "float64", planted_addcdiv},
                {"sgd_dense_param_sparse_grad", "float32", planted_sgd}};
 
 static bool is_guest(void) { return planted("guest") || planted("wrong-guest"); }
@@ -34,6 +36,14 @@ __attribute__((constructor)) static void start_up(void) {
   }
   if (planted("half-the-event-slots")) {
     planted_driver.wait_event = NULL;
+  }
+  if (planted("pins-but-never-frees")) {
+    planted_driver.deallocate_host = NULL;
+  }
+  if (planted("flush-without-streams")) {
+    planted_driver.create_stream = NULL;
+    planted_driver.destroy_stream = NULL;
+    planted_driver.wait_stream = NULL;
   }
 }
 

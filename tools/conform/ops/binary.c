@@ -1,6 +1,5 @@
 /* Elementwise ops of two or three operands. */
 #include <complex.h>
-#include <float.h>
 #include <math.h>
 
 #include "formula.h"
@@ -77,12 +76,9 @@ static kit_wide lerp_size(const kit_wide *v) {
 }
 static kit_wide addcmul(const kit_wide *v) { return v[0] + v[3] * v[1] * v[2]; }
 static kit_wide addcdiv(const kit_wide *v) { return v[0] + v[3] * v[1] / v[2]; }
-/* The step before the factor may overflow. */
-static kit_wide size_with(const kit_wide *v, kit_wide step) {
-  return fabsl(step) > FLT_MAX ? INFINITY : fabsl(v[0]) + fabsl(v[3] * step);
-}
-static kit_wide addcmul_size(const kit_wide *v) { return size_with(v, v[1] * v[2]); }
-static kit_wide addcdiv_size(const kit_wide *v) { return size_with(v, v[1] / v[2]); }
+static kit_wide addcmul_size(const kit_wide *v) { return fabsl(v[0]) + fabsl(v[3] * v[1] * v[2]); }
+static kit_wide addcdiv_size(const kit_wide *v) { return fabsl(v[0]) + fabsl(v[3] * v[1] / v[2]); }
+static kit_wide addcdiv_step(const kit_wide *v) { return v[1] / v[2]; }
 
 #define BINARY(name, needs, ...) KIT_FORMULA(name, needs, "x,y", __VA_ARGS__)
 #define COMPARISON(name, needs, ...)                                                               \
@@ -119,6 +115,6 @@ KIT_OPS(binary,
   KIT_FORMULA("addcmul", KIT_FLOATS, "x,y,z", "value=1", .real = addcmul,
               .magnitude = addcmul_size, .ulps = 2),
   KIT_FORMULA("addcdiv", KIT_FLOATS, "x,y,z", "value=1", .real = addcdiv,
-              .magnitude = addcdiv_size, .ulps = 5),
+              .magnitude = addcdiv_size, .step = addcdiv_step, .ulps = 5),
   KIT_FORMULA("lerp", KIT_FLOATS, "x,y,weight", .real = lerp, .magnitude = lerp_size, .ulps = 2));
 // clang-format on

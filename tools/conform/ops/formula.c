@@ -56,7 +56,9 @@ static void expect_real(kit_call *call, kit_tensor *out, int64_t part, const ter
     for (int k = 0; all->operands > 1 && k < all->operands; k++) {
       largest = fmaxl(largest, fabsl(v[k]));
     }
-    if (largest < plain_limit(out)) {
+    const kit_wide step = formula->step ? fabsl(formula->step(v)) : 0;
+    const bool overflows = isfinite(step) && step > (out->format.bytes == 8 ? DBL_MAX : FLT_MAX);
+    if (largest < plain_limit(out) && !overflows) {
       kit_put_bounded(call, out, part, exact, formula->magnitude(v) + least * largest,
                       2 * formula->ulps);
     } else {

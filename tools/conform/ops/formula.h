@@ -27,6 +27,8 @@ typedef struct kit_formula {
   double ulps; /* 0 for correctly rounded */
   /* For a formula that cancels: the bound is then 2 * `ulps` unit roundoffs of this. */
   kit_wide (*magnitude)(const kit_wide *v);
+  /* With `magnitude`: a step that can overflow on small operands, and then lifts the bound. */
+  kit_wide (*step)(const kit_wide *v);
   bool underflows;  /* a result below the least normal number, times x, may be 0 */
   bool any_zero;    /* a zero may have either sign */
   bool gives_bool;  /* else the key dtype */
