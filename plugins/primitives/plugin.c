@@ -59,7 +59,15 @@ static tenon_status copy_out(tenon_context *ctx, void *to, tenon_memory from, ui
   return TENON_OK;
 }
 
-/* tenon/plugin.h describes the optional slots: device state, device copies, streams and events. */
+static tenon_status copy_within(tenon_context *ctx, tenon_memory to, tenon_memory from,
+                                uint64_t bytes) {
+  /* SDK: copy within the device, and wait for the copy. `tenon bench` takes it as the ceiling. */
+  (void)ctx;
+  memcpy((char *)to.handle + to.offset, (const char *)from.handle + from.offset, bytes);
+  return TENON_OK;
+}
+
+/* tenon/plugin.h describes the other optional slots: device state, streams and events. */
 static const tenon_driver driver = {
     .struct_size = sizeof driver,
     .count_devices = count_devices,
@@ -68,6 +76,7 @@ static const tenon_driver driver = {
     .deallocate = deallocate,
     .copy_in = copy_in,
     .copy_out = copy_out,
+    .copy = copy_within,
 };
 
 /* ---- Elements. The loops compute in int64 or double, and narrow as they store. ---- */
