@@ -113,7 +113,7 @@ def test_memory_that_is_wrongly_called_unified_gets_a_warning(tmp_path):
     report = conform(tmp_path, planted("not-unified"), "--check", "unified", "--strict")
     assert kinds(report) == {"warning"}
     assert "did not grow" in report["failures"][0]["message"]
-    assert conform(tmp_path, planted("sound"), "--check", "unified", "--strict")["passed"]
+    assert conform(tmp_path, planted("unified"), "--check", "unified", "--strict")["passed"]
 
 
 def test_growth_that_stops_is_no_leak(tmp_path):

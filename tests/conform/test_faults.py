@@ -35,7 +35,7 @@ def test_the_same_plugin_with_no_fault_passes(tmp_path):
     report = conform(tmp_path, planted("sound"))
     assert report["passed"], report["text"]
     others = {name for name, status in statuses(report).items() if status != "passed"}
-    assert others == {"contract/strided-copies", "contract/lost"}
+    assert others == {f"contract/{name}" for name in ("strided-copies", "lost", "unified")}
     assert {kernel["op"] for kernel in report["kernels"]} == {
         row[1] for row in FAULTS if row[2] != "-"
     }

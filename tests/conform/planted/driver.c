@@ -76,7 +76,7 @@ static tenon_status count_devices(tenon_context *ctx, int32_t *out_count) {
 static tenon_status describe_device(tenon_context *ctx, tenon_device_info *info) {
   snprintf(info->name, sizeof info->name, "planted device %d", ctx->device_index);
   info->flags = planted("devices-share-a-buffer") ? 0 : TENON_DEVICE_THREAD_SAFE;
-  info->flags |= planted("sound") || planted("not-unified") ? TENON_DEVICE_UNIFIED_MEMORY : 0;
+  info->flags |= strstr(planted_variant, "unified") ? TENON_DEVICE_UNIFIED_MEMORY : 0;
   info->memory_bytes = CAPACITY;
   info->alignment = planted("odd-alignment") ? 12 : 4;
   return TENON_OK;
