@@ -44,7 +44,7 @@ def left_out() -> dict[str, str]:
     for part, (headers, packages, loss) in OPTIONAL.items():
         if part in asked:
             notices[part] = f"This tenon package was built without {loss}, as TENON_WITHOUT asked."
-        elif not has_headers(headers):
+        elif headers and not has_headers(headers):
             notices[part] = (
                 f"This tenon package was built without {loss}, because {' or '.join(headers)} was "
                 f"missing. Install {packages} (on Debian), then install tenon again with "

@@ -26,8 +26,8 @@ $(foreach path,$(CPU_PATHS),$(eval $(call cpu_path,$(path),$(path),$(CPU_FLAGS_$
 
 CPU_HOST_OBJECTS := $(call objects,$(wildcard plugins/cpu/*.c))
 $(CPU_HOST_OBJECTS): INCLUDES += $(COMMON_INCLUDES)
-CPU_OBJECTS := $(CPU_HOST_OBJECTS) $(call objects,core/common/limits.c) \
-  $(foreach path,$(CPU_PATHS),$(call cpu_kernel_objects,$(path)))
+CPU_KERNEL_OBJECTS := $(foreach path,$(CPU_PATHS),$(call cpu_kernel_objects,$(path)))
+CPU_OBJECTS := $(CPU_HOST_OBJECTS) $(call objects,core/common/limits.c) $(CPU_KERNEL_OBJECTS)
 CPU_LIBRARIES := -lm
 $(eval $(call plugin,cpu,$(CPU_OBJECTS),$(CPU_LIBRARIES)))
 

@@ -21,6 +21,13 @@ CPU_WIDE_OBJECTS := $(CPU_WIDE_SETTINGS) $(call cpu_kernel_objects,wide) \
   $(filter-out %/settings.o $(call cpu_kernel_objects,avx512),$(CPU_OBJECTS))
 $(eval $(call shared_object,$(CPU_WIDE_PLUGIN),$(CPU_WIDE_OBJECTS),$(CPU_LIBRARIES)))
 
+# And as `make WITHOUT=pthreadpool` builds it. That leaves the kernels alone, so it borrows them.
+CPU_LONE_PLUGIN := $(TEST_PLUGIN_DIR)/cpu_one_thread.so
+$(CPU_LONE_PLUGIN): $(CPU_OBJECTS) plugins/cpu/module.mk
+	$(Q)$(MAKE) BUILD=$(BUILD)/one-thread WITHOUT='pthreadpool $(WITHOUT)' \
+	  CPU_KERNEL_OBJECTS='$(CPU_KERNEL_OBJECTS)' $(BUILD)/one-thread/lib/tenon/plugins/libtenon_cpu.so
+	$(Q)install -D $(BUILD)/one-thread/lib/tenon/plugins/libtenon_cpu.so $@
+
 CPU_PLUGIN := $(PLUGIN_DIR)/libtenon_cpu.so
 
 .PHONY: check-ops check-cpu check-cpu-library check-cpu-races check-cpu-huge check-cpu-emulated
@@ -34,7 +41,7 @@ NEEDS_ci += qemu-user:command=qemu-aarch64 gcc-aarch64-linux-gnu:command=aarch64
 check-ops: $(TEST_DIR)/ops $(CPU_PLUGIN)
 	$(TEST_ENV) $(TEST_DIR)/ops
 
-check-cpu: $(TEST_DIR)/cpu $(CPU_PLUGIN) $(CPU_WIDE_PLUGIN)
+check-cpu: $(TEST_DIR)/cpu $(CPU_PLUGIN) $(CPU_WIDE_PLUGIN) $(CPU_LONE_PLUGIN)
 	$(TEST_ENV) $(TEST_DIR)/cpu
 
 check-cpu-library: $(CPU_PLUGIN) $(VENV_READY)

@@ -63,6 +63,15 @@ Test(threads, start_with_the_first_large_call_and_end_with_the_runtime) {
   cr_assert(thread_count_becomes(before));
 }
 
+Test(threads, a_build_without_pthreadpool_starts_none) {
+  const int before = count_threads();
+  tenon_runtime *on =
+      runtime_with((setup){.threads = "4", .cache = "0", .plugin = "cpu_one_thread.so"});
+  cr_assert(fills_right(on, 1 << 21, 7));
+  cr_assert_eq(count_threads(), before);
+  tenon_runtime_release(on);
+}
+
 Test(threads, at_a_limit_the_host_can_still_start_its_own) {
 #ifdef SANITIZED
   cr_skip_test("the sanitizers need unlimited address space");
