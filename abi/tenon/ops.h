@@ -100,8 +100,8 @@ enum { TENON_ADDCDIV_X, TENON_ADDCDIV_Y, TENON_ADDCDIV_Z, TENON_ADDCDIV_VALUE };
 enum { TENON_CONV2D_X, TENON_CONV2D_FILTER, TENON_CONV2D_BIAS, TENON_CONV2D_STRIDES,
     TENON_CONV2D_PADDINGS, TENON_CONV2D_DILATIONS, TENON_CONV2D_GROUPS, TENON_CONV2D_DATA_FORMAT };
 
-/* conv2d_input_grad, conv2d_filter_grad -> x_grad. `paddings` has four entries, and the `choice`
- * of `data_format` is TENON_NCHW or TENON_NHWC. */
+/* conv2d_input_grad -> x_grad; conv2d_filter_grad -> filter_grad. `paddings` has four entries,
+ * and the `choice` of `data_format` is TENON_NCHW or TENON_NHWC. */
 enum { TENON_CONV2D_GRAD_X, TENON_CONV2D_GRAD_FILTER, TENON_CONV2D_GRAD_OUT_GRAD,
     TENON_CONV2D_GRAD_STRIDES, TENON_CONV2D_GRAD_PADDINGS, TENON_CONV2D_GRAD_DILATIONS,
     TENON_CONV2D_GRAD_GROUPS, TENON_CONV2D_GRAD_DATA_FORMAT };

@@ -39,13 +39,14 @@ typedef struct tenon_context {
   uint64_t message_capacity;
   /* 1.1. In a kernel or a copy on a stream: the number of that work. Read it with tenon_work. */
   uint64_t work;
-  /* 1.1. In `supports`: what the shape function said of each output. */
+  /* 1.1. In `supports`: what the shape function said of each output. Check TENON_HAS first, unless
+   * the kernel is TENON_LAYOUT_VIEWS, which a host of ABI 1.0 skips. */
   const struct tenon_output_shape *const *output_shapes;
 } tenon_context;
 TENON_ASSERT_SIZE(tenon_context, 80);
 
-/* The numbers rise along a stream from 1, and all that one kernel queues shares one. 0 if the host
- * does not number its work. */
+/* 1.1. The numbers rise along a stream from 1, and all that one kernel queues shares one. 0 if the
+ * host does not number its work. */
 static inline uint64_t tenon_work(const tenon_context *ctx) {
   return TENON_HAS(tenon_context, ctx, work) ? ctx->work : 0;
 }
@@ -111,10 +112,11 @@ typedef struct tenon_driver {
   tenon_status (*open_device)(tenon_context *ctx);
   /* The device's memory, events and streams are already gone. */
   void (*close_device)(tenon_context *ctx);
-  /* Copies within the device. Without it, the bytes pass through the host. */
+  /* Copies within the device. Without it, a `cast` kernel does, or the bytes pass through the
+   * host. */
   tenon_status (*copy)(tenon_context *ctx, tenon_memory to, tenon_memory from, uint64_t bytes);
   /* Copies between views of one shape and dtype, with any strides, negative ones too. Without it,
-   * strided tensors are rearranged on the host. */
+   * a `cast` kernel does, or strided tensors are rearranged on the host. */
   tenon_status (*copy_strided)(tenon_context *ctx, const tenon_view *to, const tenon_view *from);
   /* Gives the open device's table of that name, valid until the device closes; or NULL. Names
    * that start with "tenon." belong to the ext_*.h headers; start yours with the plugin's. */
@@ -136,7 +138,7 @@ typedef struct tenon_driver {
   tenon_status (*record_event)(tenon_context *ctx, void **out_event);
   /* Holds back what is queued on ctx->stream from now on until the event completes. */
   tenon_status (*queue_event_wait)(tenon_context *ctx, void *event);
-  /* Blocks until the event completes. It may overlap any other call, on any device. */
+  /* Blocks until the event completes. It may overlap any other call, thread-safe device or not. */
   tenon_status (*wait_event)(tenon_context *ctx, void *event);
   /* The event may still be pending, and streams may still be waiting for it. */
   void (*destroy_event)(tenon_context *ctx, void *event);
@@ -251,14 +253,14 @@ typedef struct tenon_kernel {
   uint32_t struct_size;
   uint32_t flags; /* TENON_KERNEL_* */
   /* The plugin's own op of that name; else the built-in one, if the plugin's ABI version has it;
-   * else another plugin's. "tenon.NAME" always means the built-in op, and a host of ABI 1.0
-   * skips it, where it might bind the bare name of a later op to another plugin's. */
+   * else another plugin's. Since 1.1, "tenon.NAME" always means the built-in op. A host of ABI 1.0
+   * skips that form, whereas it may bind a later op's bare name to another plugin's op. */
   const char *op;
   const char *dtypes; /* a set of key dtypes, such as "int32,float32" or TENON_FLOATS */
   tenon_kernel_fn run;
   /* Optional. Sees the device, shapes and attributes, never tensor memory: the arguments are as
-   * the shape function left them, before any broadcast. To decline the case,
-   * which then falls back, fail with TENON_UNSUPPORTED and a reason. */
+   * the shape function left them, before any broadcast. To decline the case, which is then derived
+   * or falls back, fail with TENON_UNSUPPORTED and a reason. */
   tenon_status (*supports)(tenon_context *ctx, const tenon_arg *in);
   const char *backend; /* NULL for the plugin's own */
   void *user_data;
@@ -274,8 +276,8 @@ TENON_ASSERT_SIZE(tenon_kernel, 64);
 /* The rank of a tensor output whose shape depends on the data: see `allocate_output`. */
 #define TENON_RANK_UNKNOWN (-1)
 
-/* What a shape function says of one output. It arrives in the key dtype, as rank 0 or in
- * the common shape of an elementwise op, which it keeps. */
+/* What a shape function says of one output. It arrives in the key dtype, and as rank 0; for an
+ * elementwise op, in the operands' common shape, which must stay. */
 typedef struct tenon_output_shape {
   uint32_t struct_size;
   tenon_dtype dtype;

@@ -225,8 +225,8 @@ TENON_ASSERT_SIZE(tenon_schema, 56);
 /* The choices of pad3d's `mode` and `data_format`, by position. */
 enum { TENON_PAD_CONSTANT = 0, TENON_PAD_REFLECT, TENON_PAD_REPLICATE, TENON_PAD_CIRCULAR };
 enum { TENON_NCDHW = 0, TENON_NDHWC };
-/* 1.1. Likewise for put_along_axis's `reduce`, pool2d's `pooling_type`, and other `data_format`s.
- */
+/* 1.1. Likewise for put_along_axis's `reduce`, pool2d's `pooling_type`, and the `data_format` of
+ * conv2d, pool2d and batch_norm. */
 enum { TENON_PUT_ASSIGN = 0, TENON_PUT_ADD };
 enum { TENON_POOL_MAX = 0, TENON_POOL_AVG };
 enum { TENON_NCHW = 0, TENON_NHWC };

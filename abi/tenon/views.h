@@ -1,4 +1,6 @@
-/* Conveniences for kernels that take tensors with their strides. Offsets count elements. */
+/* 1.1. Conveniences for kernels that take tensors with their strides. Offsets count elements.
+ *
+ * The structs here never pass between a plugin and its host, and grow with tenon_view. */
 #ifndef TENON_VIEWS_H
 #define TENON_VIEWS_H
 
@@ -33,6 +35,7 @@ typedef struct tenon_product {
   tenon_matrix x, y, out;
 } tenon_product;
 
+/* `has_rows`, `has_columns` and `transposed` are 0 or 1; a vector lacks one of the two axes. */
 static inline tenon_matrix tenon_matrix_of(const tenon_view *view, int has_rows, int has_columns,
                                            int transposed) {
   tenon_matrix matrix = {0, 0, *view};

@@ -286,11 +286,11 @@ tenon_status tenon_tensor_view(tenon_tensor *base, int64_t offset, int32_t rank,
                    out_tensor);
 }
 
-tenon_status tenon_tensor_view_as(tenon_tensor *base, int64_t bytes, tenon_dtype dtype,
+tenon_status tenon_tensor_view_as(tenon_tensor *base, int64_t byte_offset, tenon_dtype dtype,
                                   int32_t rank, const int64_t *shape, const int64_t *strides,
                                   tenon_tensor **out_tensor) {
   TN_REQUIRE(base);
-  return make_view(base, bytes, 1, dtype, rank, shape, strides, out_tensor);
+  return make_view(base, byte_offset, 1, dtype, rank, shape, strides, out_tensor);
 }
 
 tenon_tensor *tenon_tensor_retain(tenon_tensor *tensor) {

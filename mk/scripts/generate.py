@@ -6,6 +6,7 @@ It reads their tables as text, because a shape function compiles only once its e
 from __future__ import annotations
 
 import ast
+import itertools
 import os
 import re
 import shlex
@@ -178,8 +179,9 @@ def argument_enums(ops: list[Op]) -> str:
         for op in members:
             if [param.name for param in op.arguments] != names:
                 sys.exit(f"{op.name} is in the family {family}, so its arguments must be {names}")
-        outputs = ", ".join(output.shown() for output in first.outputs)
-        note = f"/* {', '.join(op.name for op in members)} -> {outputs}. {first.for_kernels}"
+        groups = itertools.groupby(members, lambda op: ", ".join(map(Param.shown, op.outputs)))
+        forms = [f"{', '.join(op.name for op in alike)} -> {outputs}" for outputs, alike in groups]
+        note = f"/* {'; '.join(forms)}. {first.for_kernels}"
         comment = textwrap.fill(note, 97, subsequent_indent=" * ") + " */\n"
         places = [f"TENON_{family}_{name}".upper() for name in names]
         blocks.append(comment + c_list("enum { ", places, " };"))

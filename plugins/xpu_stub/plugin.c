@@ -47,7 +47,7 @@ const tenon_plugin *tenon_plugin_entry(void) {
       .abi_minor = TENON_ABI_MINOR,
       .name = "xpu_stub",
       .vendor = "Tenon",
-      .version = "1.0.0",
+      .version = "1.1.0",
       .device_class = TENON_CLASS_XPU,
       .driver = &stub_driver,
       .load = load,

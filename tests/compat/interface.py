@@ -24,10 +24,12 @@ FROZEN = Path(__file__).resolve().parent / "frozen"
 CC = os.environ.get("CC", "cc").split()
 # These are meant to move from release to release.
 MOVING = {"TENON_VERSION", "TENON_ABI_MINOR", "TENON_API"}
+# These of views.h never leave a plugin, and grow with the tenon_view inside them.
+PLUGINS_OWN = {"tenon_matrix", "tenon_product"}
 
 
 def copy_headers(include: Path) -> Path:
-    (include / "tenon").mkdir(parents=True)
+    (include / "tenon").mkdir(parents=True, exist_ok=True)
     for header in [*ROOT.glob("abi/tenon/*.h"), *ROOT.glob("core/include/tenon/*.h")]:
         shutil.copy(header, include / "tenon")
     return include
@@ -45,7 +47,7 @@ def functions(include: Path) -> set:
 def structs(include: Path) -> dict:
     """Each struct's name, and whether it may grow."""
     found = re.findall(r"\bstruct (tenon_\w+) \{\s*(uint32_t struct_size;)?", source_of(include))
-    return {name: bool(size) for name, size in found}
+    return {name: bool(size) for name, size in found if name not in PLUGINS_OWN}
 
 
 def constants(include: Path) -> dict:

@@ -14,19 +14,33 @@ RELEASES = sorted(interface.FROZEN.iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 ADDED_LATER = 1 << 7
 RELEASE_1_0 = "ec690e5"
+OUTPUTS = {
+    "1.0": "3 3 4 1 5 9 on frozen:0; cummax fell back\n",
+    "1.1": "50 11 110 25 on frozen:1\n",
+}
 
 
-@each_release
-def test_a_frozen_plugin_and_host_run_on_this_core(release, tmp_path):
-    flags = [*interface.CC, "-std=c11", "-Wall", "-Werror", f"-I{release / 'include'}"]
-    plugin, host, lib = tmp_path / "libtenon_frozen.so", tmp_path / "host", BUILD / "lib"
+def run_frozen(release, include, folder):
+    """Builds the release's plugin and host against those headers, and gives the plugin."""
+    flags = [*interface.CC, "-std=c11", "-Wall", "-Werror", f"-I{include}"]
+    plugin, host, lib = folder / "libtenon_frozen.so", folder / "host", BUILD / "lib"
     shared = ["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,--no-undefined"]
     subprocess.run([*flags, *shared, "-o", plugin, release / "plugin.c"], check=True)
     link = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltenon"]
     subprocess.run([*flags, "-o", host, release / "host.c", *link], check=True)
-    output = subprocess.check_output([host, plugin], text=True)
-    assert output == "3 3 4 1 5 9 on frozen:0; cummax fell back\n"
+    assert subprocess.check_output([host, plugin], text=True, timeout=120) == OUTPUTS[release.name]
+    return plugin
+
+
+@each_release
+def test_a_frozen_plugin_and_host_run_on_this_core(release, tmp_path):
+    plugin = run_frozen(release, release / "include", tmp_path)
     subprocess.run([BUILD / "bin/tenon", "conform", plugin, "--quick"], check=True, cwd=tmp_path)
+
+
+@each_release
+def test_their_sources_still_build_against_todays_headers(release, tmp_path):
+    run_frozen(release, interface.copy_headers(tmp_path / "today"), tmp_path)
 
 
 @each_release
@@ -68,7 +82,7 @@ def edited(tmp_path, header, *edits):
         text = text.replace(old, new, 1)
     # The headers' own size assertions would catch some of these first.
     path.write_text(re.sub(r"^TENON_ASSERT_SIZE.*", "", text, flags=re.M))
-    return interface.breaks(RELEASES[0] / "include", include, tmp_path)
+    return interface.breaks(RELEASES[-1] / "include", include, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +103,8 @@ def edited(tmp_path, header, *edits):
         ),
         ("plugin.h", "} tenon_memory;", "  uint64_t more;\n} tenon_memory;", "sizeof tenon_memory"),
         ("types.h", "TENON_UNSUPPORTED = 3", "TENON_UNSUPPORTED = 9", "TENON_UNSUPPORTED"),
+        ("plugin.h", "  uint64_t work;", "  void *extra;\n  uint64_t work;", "context.work"),
+        ("types.h", "TENON_NOT_READY = 8", "TENON_NOT_READY = 10", "TENON_NOT_READY"),
         ("ops.h", "TENON_STACK_X, TENON_STACK_AXIS", "TENON_STACK_AXIS, TENON_STACK_X", "STACK_X"),
         ("tenon.h", "tenon_list x, int64_t axis", "tenon_list x, int32_t axis", "abidiff"),
         ("tenon.h", "TENON_API void tenon_device_trim(tenon_device *device);", "", "device_trim"),

@@ -18,7 +18,9 @@
  *
  * Threads. Any thread may make any call. Order a write to a tensor's elements, or a change to a
  * config or a SelectedRows, against its other uses yourself. After a fork the child's CPU backend
- * works; another backend that the parent had started gives TENON_UNAVAILABLE. */
+ * works; another backend that the parent had started gives TENON_UNAVAILABLE.
+ *
+ * Versions. "1.1" marks what that release added, as it did every op after the first 17. */
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 
@@ -28,7 +30,7 @@
 extern "C" {
 #endif
 
-#define TENON_VERSION "1.0.0"
+#define TENON_VERSION "1.1.0"
 #define TENON_API __attribute__((visibility("default")))
 
 /* The most entries in a tensor list or an integer list. */
@@ -97,9 +99,9 @@ TENON_API tenon_status tenon_config_add_plugin(tenon_config *config, const char 
 /* Searches this folder or file after TENON_PLUGIN_PATH and before the installed plugins. */
 TENON_API tenon_status tenon_config_add_search_path(tenon_config *config, const char *path);
 TENON_API void tenon_config_set_log(tenon_config *config, tenon_log_fn log, void *user_data);
-/* A thread that waits for a device calls `interrupt` some twenty times a second, with no lock held.
- * If that returns nonzero, the thread's call fails with TENON_INTERRUPTED and queued work runs on.
- * It takes a driver that can query an event. */
+/* 1.1. A thread that waits for a device calls `interrupt` some twenty times a second, with no lock
+ * held. If that returns nonzero, the thread's call fails with TENON_INTERRUPTED and queued work
+ * runs on. It takes a driver that can query an event. */
 TENON_API void tenon_config_set_interrupt(tenon_config *config, int (*interrupt)(void *user_data),
                                           void *user_data);
 
@@ -160,7 +162,7 @@ TENON_API tenon_status tenon_backend_describe_device(tenon_runtime *runtime, con
 /* Opens "NAME" or "NAME:INDEX", in any letter case; NULL for the selected device. */
 TENON_API tenon_status tenon_device_get(tenon_runtime *runtime, const char *name,
                                         tenon_device **out_device);
-/* The same on a context of yours (a cl_context, say), for a device that is not open yet. */
+/* 1.1. The same on a context of yours (a cl_context, say), for a device that is not open yet. */
 TENON_API tenon_status tenon_device_adopt(tenon_runtime *runtime, const char *name, void *native,
                                           tenon_device **out_device);
 /* Such as "opencl:0". */
@@ -174,7 +176,7 @@ TENON_API const void *tenon_device_extension(tenon_device *device, const char *n
  * computed from that, keeps giving the error until it is overwritten whole. Once a device is lost,
  * every call that needs it fails with TENON_DEVICE_LOST. */
 TENON_API tenon_status tenon_device_wait(tenon_device *device);
-/* The same, but fails with TENON_NOT_READY after `seconds`; with 0 it never blocks. It is
+/* 1.1. The same, but fails with TENON_NOT_READY after `seconds`; with 0 it never blocks. It is
  * TENON_UNSUPPORTED while work is queued on a driver that cannot query an event. */
 TENON_API tenon_status tenon_device_wait_for(tenon_device *device, double seconds);
 
@@ -184,7 +186,7 @@ typedef struct tenon_memory_stats {
   uint64_t used_bytes;     /* behind live tensors */
   uint64_t cached_bytes;   /* kept by the pool for reuse */
   uint64_t peak_bytes;     /* the most that used_bytes has been since the last trim */
-  uint64_t deferred_bytes; /* to be freed once queued work is done with them */
+  uint64_t deferred_bytes; /* 1.1: to be freed once queued work is done with them */
 } tenon_memory_stats;
 
 /* Set stats->struct_size first. */
@@ -197,12 +199,14 @@ TENON_API void tenon_device_trim(tenon_device *device);
 TENON_API tenon_status tenon_stream_create(tenon_device *device, void *native,
                                            tenon_stream **out_stream);
 TENON_API tenon_status tenon_stream_wait(tenon_stream *stream);
-/* As tenon_device_wait_for. */
+/* 1.1. As tenon_device_wait_for. */
 TENON_API tenon_status tenon_stream_wait_for(tenon_stream *stream, double seconds);
 /* Waits for the stream first. */
 TENON_API void tenon_stream_release(tenon_stream *stream);
-/* The stream of the calls that name none. It is the device's, so releasing it does nothing. */
+/* 1.1. The stream of the calls that name none. The device owns it: releasing it does nothing. */
 TENON_API tenon_stream *tenon_device_stream(tenon_device *device);
+
+/* ---- Events and pinned memory (1.1) ---- */
 
 /* Marks the point that a stream has been filled to. */
 TENON_API tenon_status tenon_event_record(tenon_stream *stream, tenon_event **out_event);
@@ -261,10 +265,10 @@ TENON_API tenon_status tenon_tensor_wrap(tenon_device *device, const tenon_buffe
 TENON_API tenon_status tenon_tensor_view(tenon_tensor *base, int64_t offset, int32_t rank,
                                          const int64_t *shape, const int64_t *strides,
                                          tenon_tensor **out_tensor);
-/* The same in any dtype, with an offset in bytes, for a host that allocates untyped blocks. Except
- * on a device with host memory, the view must start at a multiple of its element size. */
-TENON_API tenon_status tenon_tensor_view_as(tenon_tensor *base, int64_t bytes, tenon_dtype dtype,
-                                            int32_t rank, const int64_t *shape,
+/* 1.1. The same in any dtype, with an offset in bytes, for a host that allocates untyped blocks.
+ * Except on a device with host memory, the view must start at a multiple of its element size. */
+TENON_API tenon_status tenon_tensor_view_as(tenon_tensor *base, int64_t byte_offset,
+                                            tenon_dtype dtype, int32_t rank, const int64_t *shape,
                                             const int64_t *strides, tenon_tensor **out_tensor);
 /* Returns its argument. */
 TENON_API tenon_tensor *tenon_tensor_retain(tenon_tensor *tensor);
@@ -317,9 +321,8 @@ TENON_API tenon_status tenon_selected_rows_set_height(tenon_selected_rows *selec
 
 /* Lists the ops from index 0, built-in ones first, and gives NULL past the last. */
 TENON_API const tenon_op *tenon_op_at(const tenon_runtime *runtime, size_t index);
-/* "tenon.NAME" finds a built-in op even where a plugin's op has kept the bare name; the schema of
- * such a built-in op bears the long name. The error for an unknown name suggests the nearest one.
- */
+/* The error for an unknown name suggests the nearest one. Since 1.1, "tenon.NAME" finds a built-in
+ * op even where a plugin's op has kept the bare name; its schema then bears the long name. */
 TENON_API tenon_status tenon_op_find(const tenon_runtime *runtime, const char *name,
                                      const tenon_op **out_op);
 TENON_API const tenon_schema *tenon_op_schema(const tenon_op *op);
@@ -336,6 +339,8 @@ TENON_API const tenon_finding *tenon_backend_kernel(const tenon_op *op, const ch
 TENON_API const tenon_finding *tenon_device_kernel(const tenon_op *op, const tenon_device *device,
                                                    tenon_dtype dtype);
 
+/* ---- Primitives and derived ops (1.1) ---- */
+
 /* Whether a call could be derived from the backend's or the device's kernels, as TENON_DERIVE and
  * TENON_DENY_KERNELS stand. It may have a kernel of its own as well. */
 TENON_API int tenon_backend_derives(const tenon_op *op, const char *backend, tenon_dtype dtype);
@@ -348,8 +353,8 @@ TENON_API int tenon_device_runs(const tenon_op *op, const tenon_device *device, 
 TENON_API const char *tenon_primitive_at(size_t index);
 /* The primitive of which the op is a member, or NULL. */
 TENON_API const char *tenon_op_primitive(const tenon_op *op);
-/* Bit i is set if the backend can run the op only with more of primitive i, and a higher one if no
- * primitive would do. 0 if it has a kernel, or all that the derivation needs. */
+/* Bit i is set if the backend can run the op only with more of primitive i, and a bit past the last
+ * primitive if none would do. 0 if it has a kernel, or all that the derivation needs. */
 TENON_API uint32_t tenon_backend_lacks(const tenon_op *op, const char *backend, tenon_dtype dtype);
 
 /* ---- The generic call ---- */
@@ -429,8 +434,8 @@ typedef struct tenon_fallback {
 TENON_API int tenon_fallback_at(tenon_runtime *runtime, size_t index, tenon_fallback *fallback);
 /* The sum of all the counts. */
 TENON_API uint64_t tenon_fallback_total(tenon_runtime *runtime);
-/* For a framework that is about to run an op of its own on its CPU, in place of the device. Fails
- * with TENON_UNSUPPORTED if TENON_FALLBACK forbids that, and else counts it under that name.
+/* 1.1. For a framework that is about to run an op of its own on its CPU, in place of the device.
+ * Fails with TENON_UNSUPPORTED if TENON_FALLBACK forbids that, and else counts it under that name.
  * `dtype` may be 0. */
 TENON_API tenon_status tenon_fallback_report(tenon_device *device, const char *op,
                                              tenon_dtype dtype, const char *reason);
