@@ -26,6 +26,11 @@ INLINE void transpose_square(char *to, int64_t to_step, const char *from, int64_
 static void transpose_words(matrix to, matrix from, int64_t rows, int64_t columns) {
   for (int64_t strip = 0; strip < columns; strip += LINE / 4) {
     for (int64_t row = 0; row < rows; row += 4) {
+      /* The lines of later strips, which lie too far apart for the hardware to prefetch. */
+      for (int64_t i = 0; i < 4; i++) {
+        prefetch(to.data + 4 * strip, (row + i) * to.row_step + 2 * LINE, LINE);
+        prefetch(from.data + 4 * (row & -16), (strip + 16 + row % 16 + i) * from.column_step, LINE);
+      }
       for (int64_t column = strip; column < min64(columns, strip + LINE / 4); column += 4) {
         transpose_square(to.data + row * to.row_step + 4 * column, to.row_step,
                          from.data + column * from.column_step + 4 * row, from.column_step);

@@ -20,7 +20,7 @@ enum { DEEPEST_PANEL = 2048 };
 static const struct {
   int64_t depth, width;
 } limits[] = {
-    [BY_PANELS] = {256, PART / 256}, [BY_STREAMING] = {16, WIDEST}, [BY_DOTS] = {4096, WIDEST}};
+    [BY_PANELS] = {256, PART / 256}, [BY_STREAMING] = {32, WIDEST}, [BY_DOTS] = {4096, WIDEST}};
 
 /* Up to ROWS rows of c, in the compute type. Steps are in bytes. */
 typedef struct {
@@ -31,15 +31,21 @@ typedef struct {
   int64_t b_step;     /* between the rows of a panel */
   int64_t panel_step; /* between panels; for dots, between columns */
   int64_t c_step;
-  matrix addend;      /* if it has data: c itself, or the bias */
-  int64_t a_ahead;    /* from these rows of a to the next band's, which are prefetched; or 0 */
-  int64_t b_ahead[2]; /* a range of the rows of b that come later, which are prefetched too */
+  matrix addend;   /* if it has data: c itself, or the bias */
+  int64_t a_ahead; /* from these rows of a to the next band's, which are prefetched; or 0 */
+  matrix later;    /* rows of b, as it lies, that are needed next and are prefetched too */
+  int64_t later_rows;
+  bool is_c_cold; /* and so is prefetched */
 } band;
 
 typedef struct {
   void (*panels)(const band *of);
   void (*dots)(const band *of);
 } band_loops;
+
+static matrix addend_from(matrix addend, int64_t row, int64_t column) {
+  return addend.data ? matrix_from(addend, row, column) : addend;
+}
 
 #define UNROLLED _Pragma("GCC unroll 8")
 #define T f32
@@ -54,6 +60,8 @@ typedef struct {
 static tenon_dtype sum_dtype(const product *p) {
   return is_float(p->of[LEFT].dtype) ? compute_dtype_of(p->of[LEFT].dtype) : TENON_INT64;
 }
+
+static bool is_usable(matrix x, tenon_dtype as) { return x.dtype == as && has_dense_rows(x); }
 
 static void transpose(product *p) {
   const product before = *p;
@@ -74,10 +82,10 @@ static double choose_method(product *p) {
   const int64_t size = (int64_t)tenon_dtype_size(p->as), lanes = VECTOR_BYTES / size;
   const matrix b = p->of[RIGHT];
   const bool b_is_dense = p->make_row || has_dense_rows(b);
-  p->method = p->make_row                                               ? BY_PANELS
-              : p->n <= MOST_DOTS && p->k >= 2 * lanes                  ? BY_DOTS
-              : p->m <= MOST_STREAMED && b_is_dense && b.dtype == p->as ? BY_STREAMING
-                                                                        : BY_PANELS;
+  p->method = p->make_row                                    ? BY_PANELS
+              : p->n <= MOST_DOTS && p->k >= 2 * lanes       ? BY_DOTS
+              : p->m <= MOST_STREAMED && is_usable(b, p->as) ? BY_STREAMING
+                                                             : BY_PANELS;
   const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
   const double rows = (double)(p->m == 1 ? ROWS / 2 : round_up(p->m, ROWS));
   const double vectors = p->method == BY_DOTS ? n / (double)lanes : (double)divide_up(p->n, lanes);
@@ -88,9 +96,7 @@ static double choose_method(product *p) {
          (has_dense_rows(p->of[RESULT]) ? 0 : m * n * (copying + transposing));
 }
 
-static bool sums_in_place(const product *p) {
-  return p->of[RESULT].dtype == p->as && has_dense_rows(p->of[RESULT]);
-}
+static bool sums_in_place(const product *p) { return is_usable(p->of[RESULT], p->as); }
 
 int64_t product_work(const product *p) {
   const int64_t size = (int64_t)tenon_dtype_size(sum_dtype(p));
@@ -127,9 +133,7 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
   p->panel_bytes = all_bytes <= PANEL_BYTES / 2 ? all_bytes : PANEL_BYTES;
   const int64_t fitting = min64(DEEPEST_PANEL, PART / round_up(all_bytes, p->panel_bytes));
   const int64_t least = limits[p->method].depth;
-  const int64_t depth = p->method == BY_PANELS                     ? max64(least, fitting)
-                        : p->method == BY_STREAMING && p->m > ROWS ? 2 * least
-                                                                   : least;
+  const int64_t depth = p->method == BY_PANELS ? max64(least, fitting) : least;
   p->depth = p->k ? divide_up(p->k, divide_up(p->k, depth)) : 0;
   p->tile_rows = round_up(divide_up(p->m, down), ROWS);
   p->tile_columns = round_up(divide_up(p->n, across), panel);
@@ -139,7 +143,7 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
 /* ---- One tile ---- */
 
 /* Copies a dense row to its place in each panel. Zeros fill the last. */
-static void spread_row(const product *p, char *to, int64_t panel_step, const char *row,
+static void spread_row(char *to, int64_t panel_bytes, int64_t panel_step, const char *row,
                        int64_t bytes) {
   for (; bytes >= PANEL_BYTES; bytes -= PANEL_BYTES, row += PANEL_BYTES, to += panel_step) {
     UNROLLED for (int i = 0; i < PANEL_BYTES; i += VECTOR_BYTES) {
@@ -147,7 +151,7 @@ static void spread_row(const product *p, char *to, int64_t panel_step, const cha
     }
   }
   if (bytes) {
-    fill_bytes(to, (pattern){{0}}, p->panel_bytes);
+    fill_bytes(to, (pattern){{0}}, panel_bytes);
     copy_bytes(to, row, bytes);
   }
 }
@@ -179,13 +183,14 @@ static void pack(const product *p, matrix b, char *panels, int64_t first, int64_
       copy_matrix(matrix_of(&widened, p->as, 0, 1), matrix_of(row, b.dtype, 0, 1), 1, columns);
       row = widened.bytes;
     }
-    spread_row(p, panels + k * p->panel_bytes, depth * PANEL_BYTES, row, columns * size);
+    spread_row(panels + k * p->panel_bytes, p->panel_bytes, depth * PANEL_BYTES, row,
+               columns * size);
   }
 }
 
 /* Gives the matrix with dense rows in the compute type: itself, or a copy in `room`. */
 static matrix with_dense_rows(matrix x, tenon_dtype as, int64_t rows, int64_t columns, char *room) {
-  if (x.dtype == as && has_dense_rows(x)) {
+  if (is_usable(x, as)) {
     return x;
   }
   const matrix copy = matrix_of(room, as, whole_groups(columns), 1);
@@ -199,10 +204,12 @@ static void run_bands(const product *p, band of, matrix a, matrix c, int64_t row
                             : p->as == TENON_FLOAT64 ? &loops_f64
                                                      : &loops_u64;
   /* Rows that must be copied are taken several bands at a time, so that whole lines are read. */
-  const bool is_in_place = a.dtype == p->as && has_dense_rows(a);
+  const bool is_in_place = is_usable(a, p->as);
   const int64_t fitting = PART / ROWS / (whole_groups(of.depth) * (int64_t)tenon_dtype_size(p->as));
   const int64_t at_once = is_in_place ? rows : min64(8, fitting) * ROWS;
   const matrix addend = of.addend;
+  const int64_t share = divide_up(of.later_rows, divide_up(rows, ROWS));
+  int64_t left = of.later_rows;
   of.a_ahead = is_in_place && p->method == BY_PANELS ? ROWS * a.row_step : 0;
   for (int64_t first = 0; first < rows; first += at_once) {
     const int64_t count = min64(at_once, rows - first), bands = divide_up(count, ROWS);
@@ -214,15 +221,15 @@ static void run_bands(const product *p, band of, matrix a, matrix c, int64_t row
       const int64_t row = gap > 1 ? i : i * ROWS;
       of.rows = min64(ROWS, divide_up(count - row, gap));
       of.c = c.data + (first + row) * c.row_step;
-      of.addend = addend.data ? matrix_from(addend, first + row, 0) : addend;
+      of.addend = addend_from(addend, first + row, 0);
       of.addend.row_step *= gap;
       for (int k = 0; k < ROWS; k++) {
         of.a[k] = some.data + (row + gap * min64(k, of.rows - 1)) * some.row_step;
       }
-      for (int k = 0; k < 2 && p->method == BY_STREAMING && bands > 1; k++) {
-        of.b_ahead[k] = of.depth + of.depth * (i + k) / bands;
-      }
+      of.later_rows = min64(share, left);
       (p->method == BY_DOTS ? loops->dots : loops->panels)(&of);
+      of.later.data += of.later_rows * of.later.row_step;
+      left -= of.later_rows;
     }
   }
 }
@@ -234,14 +241,20 @@ static void multiply(const product *p, matrix a, matrix b, matrix addend, matrix
   const int64_t streamed = p->method == BY_STREAMING ? columns / panel * panel : 0;
   for (int64_t first = 0; first < p->k; first += p->depth, addend = c) {
     const matrix part = matrix_from(a, 0, first);
-    band of = {.depth = min64(p->depth, p->k - first), .addend = addend};
+    band of = {.depth = min64(p->depth, p->k - first), .addend = addend, .later = b};
+    of.is_c_cold = !first && p->method == BY_PANELS && sums_in_place(p);
+    if (rows > ROWS && !p->make_row && is_usable(b, p->as) && first + of.depth < p->k) {
+      of.later = matrix_from(b, first + of.depth, column);
+      of.later_rows = min64(of.depth, p->k - first - of.depth);
+    }
     if (streamed) {
       of.b = matrix_from(b, first, column).data;
       of.b_step = b.row_step;
       of.panel_step = PANEL_BYTES;
       of.columns = streamed;
       run_bands(p, of, part, c, rows, scratch + PART);
-      of.addend = addend.data ? matrix_from(addend, 0, streamed) : addend;
+      of.addend = addend_from(addend, 0, streamed);
+      of.later.data += streamed * size;
     }
     of.columns = columns - streamed;
     if (p->method == BY_DOTS) {
@@ -274,7 +287,7 @@ void product_tile(const product *p, const int64_t *offsets, int64_t tile, char *
     bias = matrix_from(p->of[BIAS], row, column);
     bias.data += offsets[BIAS];
   }
-  if (!p->k || (bias.data && (bias.dtype != p->as || !has_dense_rows(bias)))) {
+  if (!p->k || (bias.data && !is_usable(bias, p->as))) {
     copy_matrix(c, bias.data ? bias : matrix_of(&(u64){0}, p->as, 0, 0), rows, columns);
     bias = c;
   }

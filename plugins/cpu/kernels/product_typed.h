@@ -5,20 +5,34 @@
 typedef T TYPED(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T))));
 
 /* Writes `rows` rows of `vectors` vectors. Both are constants, so the sums are registers. */
-INLINE void TYPED(panel_as)(const band *of, const char *b, char *c, int64_t c_step, matrix addend,
-                            int64_t a_ahead, int rows, int vectors) {
+INLINE void TYPED(panel_as)(const band *of, int64_t column, char *c, int64_t c_step, matrix addend,
+                            int rows, int vectors) {
   TYPED(vector) sums[ROWS][VECTORS];
   const T *a[ROWS];
   UNROLLED for (int i = 0; i < rows; i++) {
     a[i] = (const T *)of->a[i];
     UNROLLED for (int j = 0; j < vectors; j++) { sums[i][j] = (TYPED(vector)){0}; }
   }
-  const int64_t depth = of->depth, b_step = of->b_step;
-  for (int64_t k = 0; k < depth;) {
-    const int64_t end = a_ahead ? min64(depth, k + LINE / (int64_t)sizeof(T)) : depth;
-    UNROLLED for (int i = 0; i < rows; i++) { prefetch_far(a[i] + k, a_ahead, LINE); }
+  const char *b = of->b + column / (VECTORS * LANES) * of->panel_step;
+  const int64_t depth = of->depth, b_step = of->b_step, a_ahead = column ? 0 : of->a_ahead;
+  /* The prefetches are spread between stretches of k, since many at once would wait. */
+  const int64_t cold_rows = of->is_c_cold ? of->rows : 0;
+  const int64_t stretch = a_ahead                      ? LINE / (int64_t)sizeof(T)
+                          : cold_rows + of->later_rows ? max64(4, depth / 8)
+                                                       : depth;
+  for (int64_t k = 0, turn = 0, later = 0; k < depth; turn++) {
+    const int64_t end = min64(depth, k + stretch);
+    UNROLLED for (int i = 0; i < rows; i++) { prefetch_far(a[i] + k, a_ahead, a_ahead ? LINE : 0); }
+    if (turn < cold_rows) {
+      prefetch(c, turn * c_step, vectors * VECTOR_BYTES);
+    }
+    for (; later * depth < end * of->later_rows; later++) {
+      prefetch_far(of->later.data, later * of->later.row_step + column * (int64_t)sizeof(T),
+                   PANEL_BYTES);
+    }
     for (; k < end; k++) {
       const TYPED(vector) *row = (const TYPED(vector) *)(b + k * b_step);
+      prefetch(row, PANEL_BYTES, rows == 1 ? PANEL_BYTES : 0);
       UNROLLED for (int i = 0; i < rows; i++) {
         UNROLLED for (int j = 0; j < vectors; j++) { sums[i][j] += a[i][k] * row[j]; }
       }
@@ -42,9 +56,8 @@ static void TYPED(panels)(const band *of) {
     const int64_t columns = min64(VECTORS * LANES, of->columns - first);
     const int vectors = columns > VECTORS / 2 * LANES ? VECTORS : columns > LANES ? VECTORS / 2 : 1;
     const int rows = of->rows > 1 || vectors < VECTORS ? ROWS : 1;
-    const char *b = of->b + first / (VECTORS * LANES) * of->panel_step;
     char *c = of->c + first * sizeof(T);
-    matrix addend = of->addend.data ? matrix_from(of->addend, 0, first) : of->addend;
+    matrix addend = addend_from(of->addend, 0, first);
     /* At the right edge of c, the sums pass through here. */
     _Alignas(LINE) char edge[ROWS][PANEL_BYTES];
     const bool is_edge = columns != vectors * LANES;
@@ -54,19 +67,16 @@ static void TYPED(panels)(const band *of) {
                  columns * (int64_t)sizeof(T));
       addend = (matrix){*edge, .row_step = PANEL_BYTES};
     }
-    for (int64_t k = of->b_ahead[0]; k < of->b_ahead[1]; k++) {
-      prefetch_far(b, k * of->b_step, PANEL_BYTES);
-    }
     char *to = is_edge ? *edge : c;
-    const int64_t step = is_edge ? PANEL_BYTES : of->c_step, ahead = first ? 0 : of->a_ahead;
+    const int64_t step = is_edge ? PANEL_BYTES : of->c_step;
     if (rows == 1) {
-      TYPED(panel_as)(of, b, to, step, addend, 0, 1, VECTORS);
+      TYPED(panel_as)(of, first, to, step, addend, 1, VECTORS);
     } else if (vectors == VECTORS) {
-      TYPED(panel_as)(of, b, to, step, addend, ahead, ROWS, VECTORS);
+      TYPED(panel_as)(of, first, to, step, addend, ROWS, VECTORS);
     } else if (VECTORS > 2 && vectors == 2) {
-      TYPED(panel_as)(of, b, to, step, addend, ahead, ROWS, 2);
+      TYPED(panel_as)(of, first, to, step, addend, ROWS, 2);
     } else {
-      TYPED(panel_as)(of, b, to, step, addend, ahead, ROWS, 1);
+      TYPED(panel_as)(of, first, to, step, addend, ROWS, 1);
     }
     if (is_edge) {
       copy_cells(c, of->c_step, *edge, PANEL_BYTES, of->rows, columns * (int64_t)sizeof(T));
@@ -83,6 +93,7 @@ static void TYPED(dots)(const band *of) {
     for (int64_t k = 0; k < whole; k += LANES) {
       UNROLLED for (int i = 0; i < ROWS; i++) {
         const T *a = (const T *)of->a[i] + k;
+        prefetch(a, READ_AHEAD, LINE);
         sums[i] += *(const TYPED(vector) *)a * *(const TYPED(vector) *)(b + k);
       }
     }
