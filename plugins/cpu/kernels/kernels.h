@@ -72,8 +72,12 @@ INLINE axis_split split_at(const tenon_view *view, int64_t axis) {
 }
 
 /* Cuts the columns into strips of at most `widest`, in a number that the threads can share evenly.
+ * Within the cache, threads that cut up fewer columns than `shared` would slow each other.
  * Strips start at multiples of LINE, so their lines and their vectors are the same for any cut. */
-INLINE int64_t strip_width(axis_split shape, int64_t threads, int64_t widest) {
+INLINE int64_t strip_width(const cpu_device *device, int64_t traffic, axis_split shape,
+                           int64_t shared, int64_t widest) {
+  const bool shares = shape.inner >= shared || should_stream(device, traffic);
+  const int64_t threads = shares ? cpu_threads_for(&device->threads, traffic) : 1;
   int64_t strips = divide_up(shape.inner, widest);
   if (shape.outer * strips < 8 * threads) {
     while (shape.outer * strips % threads) {

@@ -9,7 +9,7 @@ enum {
   SHORT_LINE = 128,
   WALK_COST = 32, /* of an element, in bytes moved */
   FEW_COLUMNS = 8,
-  SHARED_ROW = 256, /* within the cache, threads that cut up fewer columns slow each other */
+  SHARED_ROW = 256, /* see strip_width */
   STRIP = 1024,     /* the most columns that advance together */
   BLOCK_BYTES =
       128 << 10 /* of a line that threads share; it is read twice, so it must stay cached */
@@ -303,7 +303,7 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
                   .streams = should_stream(device, traffic)};
   const axis_split shape = job.shape;
   if (shape.inner > FEW_COLUMNS) {
-    job.part = strip_width(shape, job.streams || shape.inner >= SHARED_ROW ? threads : 1, STRIP);
+    job.part = strip_width(device, traffic, shape, SHARED_ROW, STRIP);
     job.parts = divide_up(shape.inner, job.part);
     cpu_threads_run(&device->threads, traffic, shape.outer * job.parts, scan_strips, &job);
   } else if (shape.inner > 1 || shape.extent < SHORT_LINE) {

@@ -148,9 +148,7 @@ static void scatter_strips(const void *argument, int64_t begin, int64_t end) {
 
 static void run_on_strips(cpu_device *device, grad_job *job, int64_t traffic, cpu_task task) {
   const int64_t widest = STRIP_BYTES / (job->sums->sum_size * job->all.parts);
-  const bool shares_rows = job->streams || job->shape.inner >= SHARED_ROW;
-  job->strip =
-      strip_width(job->shape, shares_rows ? cpu_threads_for(&device->threads, traffic) : 1, widest);
+  job->strip = strip_width(device, traffic, job->shape, SHARED_ROW, widest);
   job->cuts = divide_up(job->shape.inner, job->strip);
   cpu_threads_run(&device->threads, traffic, job->shape.outer * job->cuts, task, job);
 }

@@ -15,7 +15,7 @@ enum {
   BLOCK = 1 << 14, /* elements of a line that one thread takes */
   BATCH = 512,     /* the most elements of short lines that are summed together */
   STRIP_BYTES = 16 << 10,
-  SHARED_ROW = 128, /* within the cache, threads that cut up fewer columns slow each other */
+  SHARED_ROW = 128, /* see strip_width */
   ROWS_TOGETHER = 4
 };
 
