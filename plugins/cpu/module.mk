@@ -1,7 +1,7 @@
 # kernels/ is compiled once for each instruction set. Everything else is baseline code.
 CPU_KERNEL_SOURCES := $(wildcard plugins/cpu/kernels/*.c)
 CPU_KERNEL_FLAGS := -fopenmp-simd -fno-strict-aliasing -fno-trapping-math -fno-math-errno \
-  -Wno-psabi -Wno-pass-failed
+  -fno-plt -Wno-psabi -Wno-pass-failed
 CPU_FLAGS_baseline := -DVECTOR_BYTES=16
 CPU_FLAGS_avx2 := -DVECTOR_BYTES=32 -mavx2 -mfma -mf16c
 CPU_FLAGS_avx512 := -DVECTOR_BYTES=64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c \

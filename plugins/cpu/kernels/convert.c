@@ -2,9 +2,9 @@
 #include "strided.h"
 
 #define CONVERT(To, From, expression)                                                              \
-  EACH_IN_GROUPS(count) {                                                                          \
-    const From x = ((const From *)from)[AT];                                                       \
-    ((To *)to)[AT] = (To)(expression);                                                             \
+  EACH_IN_WHOLE_GROUPS(count) {                                                                    \
+    const From x = ((const From *)from)[i];                                                        \
+    ((To *)to)[i] = (To)(expression);                                                              \
   }                                                                                                \
   break
 

@@ -16,6 +16,10 @@ enum { GROUP = 16 };
 
 INLINE int64_t whole_groups(int64_t count) { return (count + GROUP - 1) & -GROUP; }
 
+/* For an exact loop over i that mixes widths. Held to a group, its vectors would be as short as a
+ * group of the narrowest type. */
+#define EACH_IN_WHOLE_GROUPS(count) VECTOR_LOOP for (int64_t i = 0; i < whole_groups(count); i++)
+
 typedef int32_t i32;
 typedef int64_t i64;
 typedef uint64_t u64;

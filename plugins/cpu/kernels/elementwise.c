@@ -18,7 +18,7 @@
   ROW(reciprocal, FLOATS, 1, 8, 1 / x)                                                             \
   ROW(sqrt, FLOATS, 1, 8, sqrt(x))                                                                 \
   ROW(rsqrt, FLOATS, 1, 16, 1 / sqrt(x))                                                           \
-  ROW(exp, FLOATS, 1, 16, exp(x))                                                                  \
+  ROW(exp, FLOATS, 1, 16, BY_FLOAT(full_exp)(x))                                                   \
   ROW(expm1, FLOATS, 1, 24, copysign(expm1(x), x))                                                 \
   ROW(log, FLOATS, 1, 16, log(x))                                                                  \
   ROW(log1p, FLOATS, 1, 24, log1p(x))                                                              \

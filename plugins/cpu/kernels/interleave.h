@@ -24,6 +24,13 @@ typedef struct {
 
 enum { MOST_SUBRANGES = 4 };
 
+/* The same for a kernel with no state between items: which of `count` comes in that turn. An odd
+ * distance keeps the subranges in different sets of the cache. */
+INLINE int64_t item_in_turn(int64_t turn, int64_t count) {
+  const int64_t each = (count / MOST_SUBRANGES - 1) | 1, round = turn / MOST_SUBRANGES;
+  return round < each ? turn % MOST_SUBRANGES * each + round : turn;
+}
+
 /* Runs items [0, count) on the device's threads. */
 void run_interleaved(cpu_device *device, int64_t traffic, int64_t count, const subrange_kind *kind,
                      const void *job);
@@ -46,14 +53,7 @@ typedef struct {
 INLINE int64_t copy_some(sink *out, pending_copy *copy, int64_t quota) {
   const int64_t bytes =
       min64(copy->left, quota + (int64_t)(-((uintptr_t)out->next + quota) % LINE));
-  const bool is_on_line = out->streams && !out->held && (uintptr_t)out->next % LINE == 0;
-  int64_t done = 0;
-  for (; is_on_line && done + LINE <= bytes; done += LINE) {
-    prefetch_far(copy->from + done, 2 * READ_AHEAD, LINE);
-    stream_line(out->next + done, copy->from + done);
-  }
-  out->next += done;
-  sink_copy(out, copy->from + done, bytes - done);
+  sink_copy(out, copy->from, bytes);
   copy->from += bytes;
   copy->left -= bytes;
   return bytes;

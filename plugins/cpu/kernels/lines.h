@@ -19,10 +19,6 @@ INLINE char *line_at(const lines *view, int64_t line) {
   return view->data + offset_of(&view->starts, line);
 }
 
-INLINE bool is_ready(const strided *axes, tenon_dtype dtype) {
-  return axes->dtype == dtype && is_dense(axes);
-}
-
 /* Gives all the elements, dense and in another dtype: in place, or in a buffer of whole groups. */
 const void *read_run(const strided *axes, const char *data, tenon_dtype dtype, void *buffer);
 

@@ -1,5 +1,6 @@
 #include "map.h"
 
+#include "interleave.h"
 #include "matrix.h"
 #include "scratch.h"
 
@@ -29,77 +30,103 @@ static const char *repeated_in(const map_operand *operand, int64_t first, int64_
                                                           : operand->data + offset_of(axes, first);
 }
 
-static int64_t cut_to_row(const map_operand *operand, int64_t first, int64_t count) {
-  const strided *axes = &operand->axes;
-  if (axes->rank == 1 || last_extent(axes) < LONG_ROW) {
-    return count;
-  }
-  return min64(count, run_from(axes, first));
+static bool has_long_rows(const map_operand *operand) {
+  return operand->axes.rank > 1 && last_extent(&operand->axes) >= LONG_ROW;
 }
 
-static void write_out(const map_operand *output, sink *stream, int64_t first, int64_t count,
-                      const void *from) {
+static int64_t cut_to_row(const map_operand *operand, int64_t first, int64_t count) {
+  return has_long_rows(operand) ? min64(count, run_from(&operand->axes, first)) : count;
+}
+
+/* What one thread keeps from step to step. */
+typedef struct {
+  block buffers[MOST_INPUTS], results[MOST_OUTPUTS];
+  const void *in[MOST_INPUTS];
+  /* The element that a buffer is already filled with, if any, and how many times. */
+  const char *held[MOST_INPUTS];
+  int64_t held_count[MOST_INPUTS];
+  sink stream;
+} map_state;
+
+INLINE void read_in(const map_job *job, map_state *own, int i, int64_t first, int64_t count) {
+  const map_operand *input = &job->inputs[i];
+  const int64_t size = input->axes.size;
+  if (job->is_large && is_dense(&input->axes)) {
+    prefetch(input->data, first * size + READ_AHEAD, count * size);
+  }
+  if (input->is_ready && count % GROUP == 0) {
+    own->in[i] = input->data + first * size;
+    return;
+  }
+  const char *repeated = repeated_in(input, first, count);
+  if (!repeated || repeated != own->held[i] || count > own->held_count[i]) {
+    own->held[i] = repeated;
+    own->held_count[i] = count;
+    own->in[i] = read_block(&input->axes, input->data, first, count, input->as, &own->buffers[i]);
+  }
+}
+
+INLINE void write_out(const map_operand *output, sink *stream, int64_t first, int64_t count,
+                      const void *from, block *spare) {
   if (!stream->streams) {
     write_block(&output->axes, output->data, first, count, output->as, from);
     return;
   }
-  block stored;
-  if (output->as != output->axes.dtype) {
-    convert(&stored, output->axes.dtype, from, output->as, count);
-    from = &stored;
+  if (!output->is_ready) {
+    convert(spare, output->axes.dtype, from, output->as, count);
+    from = spare;
   }
   sink_copy(stream, from, count * output->axes.size);
 }
 
-static void map_blocks(const void *argument, int64_t begin, int64_t end) {
-  const map_job *job = argument;
-  block buffers[MOST_INPUTS + MOST_OUTPUTS];
-  const void *in[MOST_INPUTS] = {0};
+/* Takes up to `count` elements, and returns how many. */
+INLINE int64_t map_step(const map_job *job, map_state *own, int64_t first, int64_t count) {
+  for (int i = 0; job->has_long_rows && i < job->input_count; i++) {
+    count = cut_to_row(&job->inputs[i], first, cut_to_row(&job->outputs[0], first, count));
+  }
+  count = count > LONG_ROW ? count & -GROUP : count;
+  for (int i = 0; i < job->input_count; i++) {
+    read_in(job, own, i, first, count);
+  }
+  if (!job->loop) {
+    write_out(&job->outputs[0], &own->stream, first, count, own->in[0], &own->results[1]);
+    return count;
+  }
   void *out[MOST_OUTPUTS];
-  /* The element that a buffer is already filled with, if any, and how many times. */
-  const char *held[MOST_INPUTS] = {0};
-  int64_t held_count[MOST_INPUTS] = {0};
-  begin *= BLOCK;
-  end = min64(end * BLOCK, job->count);
-  ASSUME(job->input_count > 0);
-  sink stream;
-  sink_open(&stream, job->outputs[0].data + offset_of(&job->outputs[0].axes, begin), job->streams);
-  for (int64_t first = begin, count; first < end; first += count) {
-    count = cut_to_row(&job->outputs[0], first, min64(job->step, end - first));
-    for (int i = 0; i < job->input_count; i++) {
-      count = cut_to_row(&job->inputs[i], first, count);
-    }
-    count = count > LONG_ROW ? count & -GROUP : count;
-    for (int i = 0; i < job->input_count; i++) {
-      const map_operand *input = &job->inputs[i];
-      const char *repeated = repeated_in(input, first, count);
-      if (!repeated || repeated != held[i] || count > held_count[i]) {
-        held[i] = repeated;
-        held_count[i] = count;
-        in[i] = read_block(&input->axes, input->data, first, count, input->as, &buffers[i]);
-      }
-      if (job->step < BLOCK && is_dense(&input->axes)) {
-        prefetch(input->data, (first + BLOCK) * input->axes.size, count * input->axes.size);
-      }
-    }
-    if (!job->loop) {
-      write_out(&job->outputs[0], &stream, first, count, in[0]);
-      continue;
-    }
-    for (int i = 0; i < job->output_count; i++) {
-      const map_operand *output = &job->outputs[i];
-      out[i] = block_in_place(&output->axes, output->data, first, count, output->as);
-      out[i] = out[i] && !job->streams ? out[i] : &buffers[MOST_INPUTS + i];
-    }
-    job->loop(out, in, job->settings, count);
-    for (int i = 0; i < job->output_count; i++) {
-      const map_operand *output = &job->outputs[i];
-      if (out[i] == &buffers[MOST_INPUTS + i]) {
-        write_out(output, &stream, first, count, out[i]);
-      }
+  for (int i = 0; i < job->output_count; i++) {
+    const map_operand *output = &job->outputs[i];
+    out[i] =
+        job->streams ? NULL : block_in_place(&output->axes, output->data, first, count, output->as);
+    out[i] = out[i] ? out[i] : &own->results[i];
+  }
+  job->loop(out, own->in, job->settings, count);
+  for (int i = 0; i < job->output_count; i++) {
+    if (out[i] == &own->results[i]) {
+      write_out(&job->outputs[i], &own->stream, first, count, out[i], &own->results[1]);
     }
   }
-  sink_close(&stream);
+  return count;
+}
+
+/* An item is `step` elements. */
+static void map_items(const void *argument, int64_t begin, int64_t end) {
+  const map_job *job = argument;
+  const map_operand *output = &job->outputs[0];
+  map_state own;
+  memset(own.held, 0, sizeof own.held);
+  sink_open(&own.stream, NULL, job->streams);
+  ASSUME(job->input_count > 0);
+  for (int64_t turn = 0; turn < end - begin; turn++) {
+    int64_t first = (begin + (job->is_large ? item_in_turn(turn, end - begin) : turn)) * job->step;
+    const int64_t last = min64(first + job->step, job->count);
+    if (job->streams) {
+      sink_seek(&own.stream, output->data + first * output->axes.size);
+    }
+    while (first < last) {
+      first += map_step(job, &own, first, last - first);
+    }
+  }
+  sink_close(&own.stream);
 }
 
 /* An element that is gathered or converted costs about as much again as one that is moved. */
@@ -110,20 +137,25 @@ static int64_t cost_of(const map_operand *operand) {
 }
 
 void map_run(cpu_device *device, map_job *job, int64_t work) {
-  const map_operand *output = &job->outputs[0];
+  map_operand *output = &job->outputs[0];
   int64_t moved = job->output_count * cost_of(output);
   bool is_in_place = false;
+  output->is_ready = is_ready(&output->axes, output->as);
+  job->has_long_rows = has_long_rows(output);
   for (int i = 0; i < job->input_count; i++) {
-    moved += cost_of(&job->inputs[i]);
-    is_in_place |= job->inputs[i].data == output->data;
+    map_operand *input = &job->inputs[i];
+    input->is_ready = is_ready(&input->axes, input->as);
+    job->has_long_rows |= has_long_rows(input);
+    moved += cost_of(input);
+    is_in_place |= input->data == output->data;
   }
-  const bool is_large = should_stream(device, times(job->count, moved));
+  job->is_large = should_stream(device, times(job->count, moved));
   /* In short steps, the reads of memory overlap the arithmetic and the writes. */
-  job->step = !is_large ? BLOCK : work < 16 ? BLOCK / 4 : BLOCK / 2;
-  job->streams = is_large && job->output_count == 1 && is_dense(&output->axes) && !is_in_place;
+  job->step = job->is_large ? BLOCK / 4 : BLOCK;
+  job->streams = job->is_large && job->output_count == 1 && is_dense(&output->axes) && !is_in_place;
   work += moved;
   cpu_threads_run(&device->threads, (uint64_t)job->count * (uint64_t)work,
-                  divide_up(job->count, BLOCK), map_blocks, job);
+                  divide_up(job->count, job->step), map_items, job);
 }
 
 /* A copy whose two views are dense along different axes. An item is a square of one matrix. */

@@ -17,6 +17,7 @@ typedef struct {
   strided axes;
   char *data;
   tenon_dtype as; /* the dtype in which the loop sees it */
+  bool is_ready;  /* dense, and in that dtype; map_run sets it */
 } map_operand;
 
 typedef struct {
@@ -26,7 +27,9 @@ typedef struct {
   int input_count, output_count;
   /* map_run sets these. */
   int64_t step; /* elements at a time */
-  bool streams; /* past the cache */
+  bool has_long_rows;
+  bool is_large; /* for the cache */
+  bool streams;  /* past it */
   map_operand inputs[MOST_INPUTS], outputs[MOST_OUTPUTS];
 } map_job;
 

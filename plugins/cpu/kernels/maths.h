@@ -43,20 +43,37 @@ INLINE f32 polynomial(const f32 *highest_first, int count, f32 x) {
   return sum;
 }
 
-/* exp, but 0 for a denormal. It is inline and has no slow path, such as a masked score takes in
- * libmvec. The terms are a minimax fit from -log(2) / 2 to log(2) / 2. */
-INLINE f32 quick_exp_f32(f32 x) {
+/* exp(x) is the result times 2^n, and the low bits of `*shifted` are n + `bias`. The terms are a
+ * minimax fit from -log(2) / 2 to log(2) / 2. */
+INLINE f32 exp_fraction(f32 x, f32 bias, uint32_t *shifted) {
   static const f32 terms[] = {
       0.00138145638F, 0.00836874241F, 0.0416683903F, 0.166665204F, 0.499999934F, 1, 1};
-  const f32 rounder = 0x1.8p23F, shifted = add_product(rounder, x, (f32)M_LOG2E);
-  const f32 twos = shifted - rounder;
-  const f32 rest = add_product(add_product(x, twos, -0.693359375F), twos, 2.12194440e-4F);
-  const uint32_t bits = bits_of_float(polynomial(terms, 7, rest)) + (bits_of_float(shifted) << 23);
-  const uint32_t large = choose(x < 88.7228394F, bits, bits_of_float(x + INFINITY));
+  const f32 rounder = 0x1.8p23F + bias, sum = add_product(rounder, x, (f32)M_LOG2E);
+  const f32 twos = sum - rounder;
+  *shifted = bits_of_float(sum);
+  return polynomial(terms, 7,
+                    add_product(add_product(x, twos, -0.693359375F), twos, 2.12194440e-4F));
+}
+
+/* exp, but 0 for a denormal. It has no slow path, such as a masked score takes in libmvec. */
+INLINE f32 quick_exp_f32(f32 x) {
+  uint32_t shifted;
+  const uint32_t fraction = bits_of_float(exp_fraction(x, 0, &shifted));
+  const uint32_t large =
+      choose(x < 88.7228394F, fraction + (shifted << 23), bits_of_float(x + INFINITY));
   return float_of_bits(choose(x < -87.3365402F, 0, large));
 }
 
-INLINE f64 quick_exp_f64(f64 x) { return exp(x); }
-#define quick_exp(x) _Generic((x), f32 : quick_exp_f32, f64 : quick_exp_f64)(x)
+/* 2^n comes as two factors, so that the last product overflows and underflows as exp does. */
+INLINE f32 full_exp_f32(f32 x) {
+  uint32_t shifted;
+  x = x < -105 ? -105 : x;
+  const f32 fraction = exp_fraction(x > 89 ? 89 : x, 2 * 127, &shifted);
+  const uint32_t half = shifted << 22 & 0x7f800000;
+  return fraction * float_of_bits(half) * float_of_bits((shifted << 23) - half);
+}
+
+INLINE f64 full_exp_f64(f64 x) { return exp(x); }
+#define quick_exp(x) _Generic((x), f32 : quick_exp_f32, f64 : full_exp_f64)(x)
 
 #endif

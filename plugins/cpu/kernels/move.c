@@ -31,7 +31,7 @@ void copy_cells(char *to, int64_t to_step, const char *from, int64_t from_step, 
 
 /* Finishes the sink's current line from `from`, which holds a line or more, and empties the stage.
  * Returns the bytes taken. */
-static int64_t reach_line(sink *out, const char *from) {
+INLINE int64_t reach_line(sink *out, const char *from) {
   const int64_t bytes = (int64_t)(-(uintptr_t)out->next % LINE);
   if (bytes || out->held) {
     memcpy(out->stage + out->held, from, LINE);
@@ -46,11 +46,14 @@ void sink_stream_copy(sink *out, const char *from, int64_t bytes) {
   char *to = out->next;
   int64_t done = reach_line(out, from);
   for (; done + LINE <= bytes; done += LINE) {
+    prefetch_far(from + done, 2 * READ_AHEAD, LINE);
     stream_line(to + done, from + done);
   }
   out->next = to + bytes;
   out->held = bytes - done;
-  copy_bytes(out->stage, from + done, out->held);
+  if (out->held) {
+    copy_bytes(out->stage, from + done, out->held);
+  }
 }
 
 void sink_stream_fill(sink *out, pattern value, int64_t bytes) {

@@ -20,12 +20,15 @@
     T lanes[2 * GROUP] = {0};                                                                      \
     const int64_t whole = count & -(2 * GROUP);                                                    \
     for (int64_t first = 0; first < whole; first += 2 * GROUP) {                                   \
+      prefetch_far((const T *)rows[0] + first, count * (int64_t)sizeof(T), sizeof lanes);          \
       VECTOR_LOOP for (int64_t lane = 0; lane < 2 * GROUP; lane++) {                               \
         const int64_t i = first + lane;                                                            \
         lanes[lane] += (term);                                                                     \
       }                                                                                            \
     }                                                                                              \
-    fold_run(FOLD_ADD, JOIN(T, type), &(total), lanes, whole ? 2 * GROUP : 0);                     \
+    T copy[2 * GROUP]; /* so that `lanes` stays in registers */                                    \
+    fold_run(FOLD_ADD, JOIN(T, type), &(total), memcpy(copy, lanes, sizeof lanes),                 \
+             whole ? 2 * GROUP : 0);                                                               \
     for (int64_t i = whole; i < count; i++) {                                                      \
       (total) += (term);                                                                           \
     }                                                                                              \

@@ -17,13 +17,6 @@ static int64_t line_bytes(const rows_job *job, int operand) {
   return times(job->operands[operand].view.along.count, (int64_t)tenon_dtype_size(job->as));
 }
 
-/* Whether its lines are made in scratch, and then written past the cache. */
-static bool is_streamed(const rows_job *job, int operand) {
-  return job->is_large && job->operands[operand].role == ROW_OUT &&
-         is_ready(&job->operands[operand].view.along, job->as) &&
-         line_bytes(job, operand) >= 2 * LINE;
-}
-
 static void run_line(const rows_job *job, char *scratch, void **rows, sink *stream, int64_t line) {
   for (int i = 0; i < job->count; i++) {
     const lines *view = &job->operands[i].view;
@@ -31,7 +24,7 @@ static void run_line(const rows_job *job, char *scratch, void **rows, sink *stre
     if (view->data && job->operands[i].role == ROW_IN) {
       rows[i] = (void *)read_run(&view->along, line_at(view, line), job->as, buffer);
     } else if (job->operands[i].role == ROW_OUT) {
-      rows[i] = is_streamed(job, i)
+      rows[i] = job->operands[i].streams
                     ? buffer
                     : room_for_run(&view->along, line_at(view, line), job->as, buffer);
     }
@@ -39,7 +32,7 @@ static void run_line(const rows_job *job, char *scratch, void **rows, sink *stre
   job->loops[job->as == TENON_FLOAT64](rows, job->operands[0].view.along.count, job->setting);
   for (int i = 0; i < job->count; i++) {
     const lines *view = &job->operands[i].view;
-    if (is_streamed(job, i)) {
+    if (job->operands[i].streams) {
       sink_seek(stream, line_at(view, line));
       sink_copy(stream, rows[i], line_bytes(job, i));
     } else if (job->operands[i].role == ROW_OUT && !is_ready(&view->along, job->as)) {
@@ -98,9 +91,11 @@ tenon_status rows_run(tenon_context *ctx, rows_job *job, int64_t line_count, int
   for (int i = 0; i < job->count; i++) {
     const lines *view = &job->operands[i].view;
     job->operands[i].room = bytes;
+    job->operands[i].streams = job->is_large && job->operands[i].role == ROW_OUT &&
+                               is_ready(&view->along, job->as) && line_bytes(job, i) >= 2 * LINE;
     if (job->operands[i].role == ROW_TOTAL) {
       TRY(take_scratch(ctx, times(chunks, line_bytes(job, i)), &job->operands[i].partials));
-    } else if (view->data && (!is_ready(&view->along, job->as) || is_streamed(job, i))) {
+    } else if (view->data && (!is_ready(&view->along, job->as) || job->operands[i].streams)) {
       bytes += whole_lines(line_bytes(job, i) + GROUP * (int64_t)sizeof(f64));
     }
   }

@@ -28,6 +28,7 @@ typedef struct {
   struct {
     lines view;
     row_role role;
+    bool streams;   /* its lines are made in scratch, and then written past the cache */
     int64_t room;   /* where its buffer is in a task's scratch */
     char *partials; /* of a total: a line for each chunk */
   } operands[MOST_ROWS];

@@ -27,9 +27,9 @@ KERNEL(full) {
     typedef T word;                                                                                \
     const word *xs = in[1], *ys = in[2];                                                           \
     word *results = out[0];                                                                        \
-    EACH_IN_GROUPS((parts)*whole_groups(count)) {                                                  \
-      const T x = xs[AT], y = ys[AT];                                                              \
-      results[AT] = conditions[AT / (parts)] ? x : y;                                              \
+    EACH_IN_WHOLE_GROUPS((parts)*whole_groups(count)) {                                            \
+      const T x = xs[i], y = ys[i];                                                                \
+      results[i] = conditions[i / (parts)] ? x : y;                                                \
     }                                                                                              \
   }
 

@@ -50,6 +50,9 @@ INLINE int64_t last_step(const strided *axes) { return axes->steps[axes->rank - 
 INLINE bool is_dense(const strided *axes) {
   return axes->rank == 1 && axes->steps[0] == axes->size;
 }
+INLINE bool is_ready(const strided *axes, tenon_dtype dtype) {
+  return axes->dtype == dtype && is_dense(axes);
+}
 
 INLINE int64_t offset_of(const strided *axes, int64_t index) {
   int64_t offset = 0;

@@ -93,6 +93,7 @@ INLINE int64_t add_halves(void *sums, const void *terms, int64_t count, bool fre
 }
 
 INLINE int64_t round_halves(void *to, const void *sums, int64_t count) {
+#pragma GCC unroll 4
   for (int64_t i = 0; i < count >> 3; i++) {
     ((eight_halves *)to)[i] = __builtin_ia32_vcvtps2ph256(((const eight_floats *)sums)[i], 0);
   }
