@@ -19,6 +19,10 @@ inline void prod(On on, In x, IntArray axes, bool keep, bool all, Out out) {
 
 inline void mean_all(On on, In x, Out out) { reduce(on, "mean", x, {}, false, out); }
 
+inline void squared_l2_norm(On on, In x, Out out) {
+  assign(on, out, make(on, "sum_of_squares", {x}));
+}
+
 // `max` and `min` refuse an empty axis, so these count. Paddle leaves the dtype to the kernel.
 inline void any(On on, In x, Longs axes, bool keep, Out out) {
   out->set_type(Dtype::BOOL);
@@ -97,6 +101,7 @@ inline std::vector<Row> reduction_rows() {
       NAMED("min", "min", reduce, In, IntArray, bool, Out),
       NAMED("mean", "mean", reduce, In, IntArray, bool, Out),
       KERNEL("mean_all", "mean", mean_all),
+      KERNEL("squared_l2_norm", "sum_of_squares", squared_l2_norm),
       KERNEL("sum_grad", "cast", sum_grad),
       KERNEL("mean_grad", "mean", mean_grad),
       KERNEL("mean_all_grad", "mean", mean_all_grad),

@@ -45,7 +45,7 @@ const tn_builtin *const tn_builtins[] = {&tn_flatten_ops[0], &tn_flatten_ops[1],
     &tn_optimizer_ops[0], &tn_pool_ops[0], &tn_pool_ops[1], &tn_random_ops[0], &tn_random_ops[1],
     &tn_random_ops[2], &tn_random_ops[3], &tn_random_ops[4], &tn_random_ops[5], &tn_reduce_ops[0],
     &tn_reduce_ops[1], &tn_reduce_ops[2], &tn_reduce_ops[3], &tn_reduce_ops[4], &tn_reduce_ops[5],
-    &tn_reduce_ops[6], &tn_reduce_ops[7], &tn_softmax_ops[0], &tn_softmax_ops[1],
+    &tn_reduce_ops[6], &tn_reduce_ops[7], &tn_reduce_ops[8], &tn_softmax_ops[0], &tn_softmax_ops[1],
     &tn_softmax_ops[2], &tn_softmax_ops[3], &tn_softmax_ops[4], &tn_softmax_ops[5], &tn_sort_ops[0],
     &tn_sort_ops[1], &tn_unary_ops[0], &tn_unary_ops[1], &tn_unary_ops[2], &tn_unary_ops[3],
     &tn_unary_ops[4], &tn_unary_ops[5], &tn_unary_ops[6], &tn_unary_ops[7], &tn_unary_ops[8],
@@ -603,6 +603,12 @@ tenon_status tenon_mean(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis
     tenon_tensor **out, const tenon_options *options) {
   const tenon_value in[] = {TENSOR(x), INTS(axis.items, axis.count), INT(keepdim)};
   return CALL(mean, out);
+}
+
+tenon_status tenon_sum_of_squares(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
+    int64_t keepdim, tenon_tensor **out, const tenon_options *options) {
+  const tenon_value in[] = {TENSOR(x), INTS(axis.items, axis.count), INT(keepdim)};
+  return CALL(sum_of_squares, out);
 }
 
 tenon_status tenon_argmax(tenon_runtime *runtime, tenon_tensor *x, int64_t axis, int64_t keepdim,

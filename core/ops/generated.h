@@ -20,14 +20,14 @@ enum { TN_OP_flatten, TN_OP_flatten_grad, TN_OP_stack, TN_OP_stack_grad, TN_OP_c
     TN_OP_rms_norm_grad, TN_OP_batch_norm, TN_OP_batch_norm_grad, TN_OP_adamw, TN_OP_pool2d,
     TN_OP_pool2d_grad, TN_OP_random_bits, TN_OP_uniform, TN_OP_randint, TN_OP_gaussian,
     TN_OP_dropout, TN_OP_dropout_grad, TN_OP_sum, TN_OP_prod, TN_OP_max, TN_OP_min, TN_OP_mean,
-    TN_OP_argmax, TN_OP_argmin, TN_OP_cumsum, TN_OP_softmax, TN_OP_log_softmax, TN_OP_softmax_grad,
-    TN_OP_log_softmax_grad, TN_OP_cross_entropy, TN_OP_cross_entropy_grad, TN_OP_argsort,
-    TN_OP_topk, TN_OP_negative, TN_OP_abs, TN_OP_floor, TN_OP_sqrt, TN_OP_exp, TN_OP_expm1,
-    TN_OP_log, TN_OP_log1p, TN_OP_sin, TN_OP_cos, TN_OP_tanh, TN_OP_erf, TN_OP_bitwise_not,
-    TN_OP_logical_not, TN_OP_ceil, TN_OP_trunc, TN_OP_round, TN_OP_sign, TN_OP_reciprocal,
-    TN_OP_rsqrt, TN_OP_relu, TN_OP_sigmoid, TN_OP_silu, TN_OP_softplus, TN_OP_isnan, TN_OP_gelu,
-    TN_OP_leaky_relu, TN_OP_scale, TN_OP_relu_grad, TN_OP_sigmoid_grad, TN_OP_tanh_grad,
-    TN_OP_silu_grad, TN_OP_gelu_grad };
+    TN_OP_sum_of_squares, TN_OP_argmax, TN_OP_argmin, TN_OP_cumsum, TN_OP_softmax,
+    TN_OP_log_softmax, TN_OP_softmax_grad, TN_OP_log_softmax_grad, TN_OP_cross_entropy,
+    TN_OP_cross_entropy_grad, TN_OP_argsort, TN_OP_topk, TN_OP_negative, TN_OP_abs, TN_OP_floor,
+    TN_OP_sqrt, TN_OP_exp, TN_OP_expm1, TN_OP_log, TN_OP_log1p, TN_OP_sin, TN_OP_cos, TN_OP_tanh,
+    TN_OP_erf, TN_OP_bitwise_not, TN_OP_logical_not, TN_OP_ceil, TN_OP_trunc, TN_OP_round,
+    TN_OP_sign, TN_OP_reciprocal, TN_OP_rsqrt, TN_OP_relu, TN_OP_sigmoid, TN_OP_silu,
+    TN_OP_softplus, TN_OP_isnan, TN_OP_gelu, TN_OP_leaky_relu, TN_OP_scale, TN_OP_relu_grad,
+    TN_OP_sigmoid_grad, TN_OP_tanh_grad, TN_OP_silu_grad, TN_OP_gelu_grad };
 /* `make generate` ends here. */
 // clang-format on
 

@@ -48,6 +48,11 @@ DERIVATION(mean) {
   INTO(OUT(0), divide, OP(sum, x, VALUE(REDUCE_AXIS), INT(REDUCE_KEEPDIM)), count);
 }
 
+DERIVATION(sum_of_squares) {
+  tensor x = IN(REDUCE_X);
+  INTO(OUT(0), sum, OP(multiply, x, x), VALUE(REDUCE_AXIS), INT(REDUCE_KEEPDIM));
+}
+
 INFER(position) {
   const tenon_view *x = VIEW(POSITION_X);
   out[0]->dtype = TENON_INT64;
@@ -104,6 +109,9 @@ const tn_builtin tn_reduce_ops[] = {
     REDUCE(min, infer_extreme, TN_ORDERED, "The minimum, likewise.", PRIMITIVE),
     REDUCE(mean, infer_reduce, TENON_FLOATS, "The mean over some axes; NaN of no elements.",
            TN_DERIVED(mean, "sum divide")),
+    REDUCE(sum_of_squares, infer_reduce, TENON_FLOATS,
+           "The sum of x * x over some axes, from which a norm is made.",
+           TN_DERIVED(sum_of_squares, "multiply sum")),
     POSITION(argmax, max),
     POSITION(argmin, min),
     {"cumsum", infer_cumsum, .doc = "The running sum along an axis, in the dtype of x.",

@@ -2567,6 +2567,34 @@ def mean(
         in the dtype of x.
     """
 
+def sum_of_squares(
+    x: TensorLike,
+    axis: IntList = (),
+    keepdim: SupportsIndex = 0,
+    *,
+    out: ArrayLike | None = None,
+) -> Tensor:
+    """The sum of x * x over some axes, from which a norm is made.
+
+    Dtypes: float16, bfloat16, float32, float64.
+
+    Parameters
+    ----------
+    x : TensorLike
+        the elements.
+    axis : IntList
+        the axes to reduce; [] for all.
+    keepdim : SupportsIndex
+        1 to keep the axes, with extent 1.
+    out : ArrayLike | None
+        where to write, in place of new memory.
+
+    Returns
+    -------
+    out : Tensor
+        in the dtype of x.
+    """
+
 def argmax(
     x: TensorLike,
     axis: SupportsIndex = -1,

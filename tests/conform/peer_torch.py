@@ -307,6 +307,7 @@ OPS |= {
     "sum": reduction(torch.sum),
     "prod": reduction(torch.prod),
     "mean": reduction(torch.mean),
+    "sum_of_squares": reduction(lambda x, axis: x.double().square().sum(axis)),
     "max": reduction(torch.amax),
     "min": reduction(torch.amin),
     "argmax": position(torch.argmax),

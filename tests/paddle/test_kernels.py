@@ -28,6 +28,12 @@ def assign(index, value=None):
     return function
 
 
+def clip_by_global_norm(*grads):
+    clip = paddle.nn.ClipGradByGlobalNorm(0.5)
+    run = clip._dygraph_clip if paddle.in_dynamic_mode() else clip._pir_clip
+    return [grad for _, grad in run([(grad, grad * 2) for grad in grads])]
+
+
 def batch_norm(training, layout):
     def function(x, mean, variance, scale, bias):
         mean, variance = mean.detach().clone(), variance.detach().abs()
@@ -116,6 +122,7 @@ WITHOUT_GRADIENTS = {
     "log1p_rsqrt": (lambda x: [x.abs().log1p(), x.abs().rsqrt()], CUBE),
     "integer_scalars": (lambda x: [x * 3 - 2, x**2, x.clip(2, 5)], (CUBE, "int32")),
     "clip": (lambda x: x.clip(-1), CUBE),
+    "global_norm": (clip_by_global_norm, CUBE, [4]),
     "cast": (lambda x: [x.astype("int32"), x.astype("int64").astype("bool")], CUBE),
     "extremes": (lambda x: [x.max(), x.min([0, 2], True), x.prod(1)], CUBE),
     "counts": (lambda x: [x.sum(1), x.any(), x.all(-1), x.any(0, keepdim=True)], (CUBE, "bool")),

@@ -6,6 +6,7 @@
 
 #define fold_loop PER_PATH(fold_loop)
 #define fold_run PER_PATH(fold_run)
+#define fold_four PER_PATH(fold_four)
 #define find_extreme PER_PATH(find_extreme)
 
 typedef enum { FOLD_ADD, FOLD_MULTIPLY, FOLD_MAXIMUM, FOLD_MINIMUM } fold;
@@ -21,7 +22,10 @@ map_loop *fold_loop(fold how, compute_type type);
 /* Folds a dense run of a real type into one element. An extreme needs at least one. */
 void fold_run(fold how, compute_type type, void *result, const void *run, int64_t count);
 
-/* The place of the first extreme, or NaN, in a dense run. */
+/* Folds four runs of whole groups into `totals`, element by element. */
+void fold_four(fold how, compute_type type, void *totals, const void *const *runs, int64_t count);
+
+/* The place of the first extreme, or NaN, in a dense run of up to a block. */
 int64_t find_extreme(fold how, compute_type type, const void *run, int64_t count);
 
 #endif

@@ -40,21 +40,35 @@ INLINE T JOIN(fold_as, T)(fold how, const T *run, int64_t count) {
 }
 
 static void JOIN(fold, T)(fold how, void *result, const void *run, int64_t count) {
-  switch (how) {
-  case FOLD_ADD: *(T *)result = JOIN(fold_as, T)(FOLD_ADD, run, count); break;
-  case FOLD_MULTIPLY: *(T *)result = JOIN(fold_as, T)(FOLD_MULTIPLY, run, count); break;
-  case FOLD_MAXIMUM: *(T *)result = JOIN(fold_as, T)(FOLD_MAXIMUM, run, count); break;
-  default: *(T *)result = JOIN(fold_as, T)(FOLD_MINIMUM, run, count);
+#define FOLD(how) *(T *)result = JOIN(fold_as, T)(how, run, count)
+  WITH_CONSTANT(how, FOLD);
+#undef FOLD
+}
+
+INLINE void JOIN(four_as, T)(fold how, T *totals, const void *const *runs, int64_t count) {
+  const T *a = runs[0], *b = runs[1], *c = runs[2], *d = runs[3];
+  EACH_IN_GROUPS(count) {
+    const T four = JOIN(combine, T)(how, JOIN(combine, T)(how, a[AT], b[AT]),
+                                    JOIN(combine, T)(how, c[AT], d[AT]));
+    totals[AT] = JOIN(combine, T)(how, totals[AT], four);
   }
+}
+
+static void JOIN(four, T)(fold how, void *totals, const void *const *runs, int64_t count) {
+#define FOLD(how) JOIN(four_as, T)(how, totals, runs, count)
+  WITH_CONSTANT(how, FOLD);
+#undef FOLD
 }
 
 static int64_t JOIN(find, T)(fold how, const void *run, int64_t count) {
   const T *x = run;
   T extreme;
   JOIN(fold, T)(how, &extreme, run, count);
-  int64_t place = 0;
-  while (place < count - 1 && x[place] != extreme && !IS_NAN(x[place])) {
-    place++;
+  int32_t place = (int32_t)count - 1;
+  VECTOR_REDUCE(min, place)
+  for (int32_t i = 0; i < (int32_t)count; i++) {
+    const int32_t found = (x[i] == extreme) | IS_NAN(x[i]) ? i : INT32_MAX;
+    place = found < place ? found : place;
   }
   return place;
 }

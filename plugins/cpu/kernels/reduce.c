@@ -1,4 +1,4 @@
-/* sum, prod, max, min, mean, argmax and argmin. Many terms are folded in pieces of a fixed size,
+/* The reductions, argmax and argmin. Many terms are folded in pieces of a fixed size,
  * and then the pieces are, which shares the work among threads and keeps a sum's error small. */
 #include "reduce.h"
 
@@ -27,11 +27,24 @@ static void deliver(const reduce_job *job, int64_t first, int64_t count, void *t
   write_block(&job->of.results, job->of.to, first, count, job->as, totals);
 }
 
+/* As read_block, of the terms that are to be folded. */
+static const void *read_terms(const reduce_job *job, const strided *axes, const char *data,
+                              int64_t first, int64_t count, block *buffer) {
+  const void *terms = read_block(axes, data, first, count, job->as, buffer);
+  if (!job->of.squares) {
+    return terms;
+  }
+  map_loop *multiply = fold_loop(FOLD_MULTIPLY, compute_type_of(job->as));
+  prefetch_far(terms, 4 * READ_AHEAD, count * job->size);
+  multiply((void *[]){buffer}, (const void *[]){terms, terms}, NULL, count);
+  return buffer;
+}
+
 static void fold_piece(const reduce_job *job, char *total, const char *row, int64_t first) {
   const strided *terms = &job->of.terms;
   const compute_type type = compute_type_of(job->as);
   const int64_t count = min64(ROW_PIECE, terms->count - first);
-  if (terms->dtype == job->as && is_dense(terms)) {
+  if (is_ready(terms, job->as) && !job->of.squares) {
     fold_run(job->of.how, type, total, row + first * job->size, count);
     return;
   }
@@ -40,7 +53,7 @@ static void fold_piece(const reduce_job *job, char *total, const char *row, int6
   for (int64_t done = 0; done < count; done += BLOCK) {
     const int64_t length = min64(BLOCK, count - done);
     fold_run(job->of.how, type, totals + done / BLOCK * job->size,
-             read_block(terms, row, first + done, length, job->as, &buffer), length);
+             read_terms(job, terms, row, first + done, length, &buffer), length);
   }
   fold_run(job->of.how, type, total, totals, divide_up(count, BLOCK));
 }
@@ -74,18 +87,23 @@ static void fold_columns(const void *argument, int64_t begin, int64_t end) {
     const int64_t piece = item / blocks, first = item % blocks * BLOCK;
     const int64_t count = min64(BLOCK, of->kept.count - first);
     const size_t bytes = (size_t)(whole_groups(count) * job->size);
-    block totals, buffer;
+    const int64_t rows = min64(COLUMN_PIECE, of->terms.count - piece * COLUMN_PIECE);
+    block totals, buffers[4];
+    const void *runs[4];
     memset(&totals, 0, bytes);
-    for (int64_t k = 0; k < min64(COLUMN_PIECE, of->terms.count - piece * COLUMN_PIECE); k++) {
+    /* The first few go one at a time, and leave a multiple of four. */
+    for (int64_t k = 0, single = (rows - 1) % 4 + 1; k < rows; k++) {
       const char *row = of->from + offset_of(&of->terms, piece * COLUMN_PIECE + k);
       if (is_dense(&of->kept) && count < of->kept.count) {
         prefetch_far(row + first * of->kept.size, 4 * last_step(&of->terms), count * of->kept.size);
       }
-      const void *terms = read_block(&of->kept, row, first, count, job->as, &buffer);
+      runs[k % 4] = read_terms(job, &of->kept, row, first, count, &buffers[k % 4]);
       if (k == 0 && of->how != FOLD_ADD) {
-        memcpy(&totals, terms, bytes);
-      } else {
-        loop((void *[]){&totals}, (const void *[]){&totals, terms}, NULL, count);
+        memcpy(&totals, runs[0], bytes);
+      } else if (k < single) {
+        loop((void *[]){&totals}, (const void *[]){&totals, runs[k]}, NULL, count);
+      } else if ((rows - k) % 4 == 1) {
+        fold_four(of->how, compute_type_of(job->as), &totals, runs, count);
       }
     }
     if (job->partials) {
@@ -121,6 +139,7 @@ tenon_status reduce_axes(tenon_context *ctx, const reduction *what) {
                     job.pieces * (by_columns ? divide_up(results, BLOCK) : results),
                     by_columns ? fold_columns : fold_rows, &job);
     job.of.from = job.partials;
+    job.of.squares = false;
     strided_line(&job.of.kept, job.as, results, by_columns ? 1 : job.pieces);
     strided_line(&job.of.terms, job.as, job.pieces, by_columns ? results : 1);
   } while (job.partials);
@@ -149,16 +168,17 @@ static void take_as_reals(strided *axes, int64_t parts) {
   strided_add_axis(axes, parts, 1);
 }
 
-static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_view *to, fold how,
-                           bool averages) {
+static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_view *to,
+                           reduction of) {
   const tenon_view *x = in[TENON_REDUCE_X].as.tensor;
   const tenon_ints list = in[TENON_REDUCE_AXIS].as.ints;
   uint32_t axes = 0;
   for (int64_t i = 0; i < list.count; i++) {
     axes |= 1U << list.items[i];
   }
-  reduction of = {how, x->count ? data_of(x) : "", .to = data_of(to), .averages = averages,
-                  .divisor = x->count / to->count};
+  of.from = x->count ? data_of(x) : "";
+  of.to = data_of(to);
+  of.divisor = x->count / to->count;
   strided_axes(&of.results, to, ALL_AXES);
   if (x->count) {
     strided_axes(&of.kept, x, ~axes);
@@ -176,11 +196,14 @@ static tenon_status reduce(tenon_context *ctx, const tenon_arg *in, const tenon_
   return reduce_axes(ctx, &of);
 }
 
-KERNEL(sum) { return reduce(ctx, in, out[0].as.tensor, FOLD_ADD, false); }
-KERNEL(mean) { return reduce(ctx, in, out[0].as.tensor, FOLD_ADD, true); }
-KERNEL(prod) { return reduce(ctx, in, out[0].as.tensor, FOLD_MULTIPLY, false); }
-KERNEL(max) { return reduce(ctx, in, out[0].as.tensor, FOLD_MAXIMUM, false); }
-KERNEL(min) { return reduce(ctx, in, out[0].as.tensor, FOLD_MINIMUM, false); }
+#define REDUCTION(name, ...)                                                                       \
+  KERNEL(name) { return reduce(ctx, in, out[0].as.tensor, (reduction){__VA_ARGS__}); }
+REDUCTION(sum, FOLD_ADD)
+REDUCTION(sum_of_squares, FOLD_ADD, .squares = true)
+REDUCTION(mean, FOLD_ADD, .averages = true)
+REDUCTION(prod, FOLD_MULTIPLY)
+REDUCTION(max, FOLD_MAXIMUM)
+REDUCTION(min, FOLD_MINIMUM)
 
 /* A block is searched only if its extreme beats that of all before it. */
 static void find_in_rows(const void *argument, int64_t begin, int64_t end) {
@@ -224,6 +247,7 @@ KERNEL(argmax) { return find(ctx, in, out[0].as.tensor, FOLD_MAXIMUM); }
 KERNEL(argmin) { return find(ctx, in, out[0].as.tensor, FOLD_MINIMUM); }
 
 KERNELS(reduce, {.op = "sum", TENON_NUMBERS, sum, VIEWS}, {.op = "mean", TENON_FLOATS, mean, VIEWS},
+        {.op = "sum_of_squares", TENON_FLOATS, sum_of_squares, VIEWS},
         {.op = "prod", REALS, prod, VIEWS}, {.op = "max", ORDERED, max, VIEWS},
         {.op = "min", ORDERED, min, VIEWS}, {.op = "argmax", ORDERED, argmax, VIEWS},
         {.op = "argmin", ORDERED, argmin, VIEWS});

@@ -13,6 +13,7 @@ typedef struct {
   strided kept, terms;
   char *to;
   strided results;
+  bool squares; /* each term first */
   bool averages;
   int64_t divisor; /* of an average */
 } reduction;

@@ -32,7 +32,7 @@ NAMES = """
     nll_loss_backward nll_loss2d_forward nll_loss2d_backward smooth_l1_loss
     smooth_l1_loss_backward
 
-    aminmax count_nonzero.dim_IntList linalg_cross linalg_vector_norm nansum renorm trace
+    aminmax count_nonzero.dim_IntList linalg_cross nansum renorm trace
     norm.ScalarOpt_dim norm.ScalarOpt_dim_dtype native_group_norm_backward _weight_norm_interface
     isin.Scalar_Tensor isin.Tensor_Scalar isin.Tensor_Tensor
 

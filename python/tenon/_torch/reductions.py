@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .dispatch import Declined, axis_of, call, kernel, require, widened
+from .decomposed import decomposed
+from .dispatch import Declined, aten, axis_of, call, kernel, require, widened
 
 Dims = int | Sequence[int] | None
 
@@ -85,7 +86,7 @@ def spread(
         raise Declined("it is not a real float")
     wide = widened(x)
     mean = wide.mean(dims, True)
-    squares = (wide - mean).square_().sum(dims, keep)
+    squares = call("sum_of_squares", wide - mean, _axes(x, dims), keep)
     count = math.prod(x.size(axis) for axis in _axes(x, dims)) if dims and x.dim() else x.numel()
     squares /= max(count - (1 if correction is None else correction), 0)
     return (squares.sqrt_() if is_root else squares).to(x.dtype), mean.view(squares.shape).to(
@@ -96,6 +97,13 @@ def spread(
 for _name, _is_root in (("var", False), ("std", True)):
     kernel(f"{_name}_mean.correction")(functools.partial(spread, _is_root))
     kernel(f"{_name}.correction")(lambda *given, is_root=_is_root: spread(is_root, *given)[0])
+
+
+@kernel("linalg_vector_norm")
+def norm(x: Tensor, order: Any, dims: Dims, keep: bool, dtype: Any) -> Any:
+    if order != 2 or dtype or x.dtype not in (torch.float32, torch.float64):
+        return decomposed(aten.linalg_vector_norm.default, x, order, dims, keep, dtype)
+    return call("sum_of_squares", x, _axes(x, dims), keep).sqrt_()
 
 
 @kernel("cumsum")

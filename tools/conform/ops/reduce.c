@@ -69,6 +69,17 @@ static void build_mean(kit_call *call) {
   }
 }
 
+static void build_sum_of_squares(kit_call *call) {
+  const reduction r = reduce(call);
+  kit_total *totals = kit_call_allocate(call, r.out->count, sizeof *totals);
+  for (int64_t i = 0; totals && i < r.x->count; i++) {
+    kit_total_add(&totals[place_of(&r, i)], kit_get(r.x, i) * kit_get(r.x, i));
+  }
+  for (int64_t i = 0; totals && i < r.out->count; i++) {
+    kit_put_total(call, r.out, i, &totals[i], 0);
+  }
+}
+
 /* A long product of noise would leave a float's range, and give an integer 0. */
 static void tame_factors(const reduction *r) {
   for (int64_t i = 0; i < r->x->count; i++) {
@@ -205,6 +216,8 @@ static const kit_line_cases totals = {choose_axes, "axis"},
 KIT_OPS(reduce, {"sum", KIT_ADDS, build_sum, kit_plan_lines, &totals},
         {"prod", KIT_REALS, build_prod, kit_plan_lines, &totals, .longest = 1 << 17},
         {"mean", KIT_FLOATS, build_mean, kit_plan_lines, &totals, .longest = 1 << 17},
+        {"sum_of_squares", KIT_FLOATS, build_sum_of_squares, kit_plan_lines, &totals,
+         .longest = 1 << 17},
         {"max", KIT_ORDERS, build_extreme, kit_plan_lines, &extremes},
         {"min", KIT_ORDERS, build_extreme, kit_plan_lines, &extremes},
         {"argmax", KIT_ORDERS, build_position, kit_plan_lines, &positions},

@@ -202,8 +202,8 @@ enum { TENON_DROPOUT_X, TENON_DROPOUT_SEED, TENON_DROPOUT_OFFSET, TENON_DROPOUT_
 /* dropout_grad -> x_grad. */
 enum { TENON_DROPOUT_GRAD_MASK, TENON_DROPOUT_GRAD_OUT_GRAD, TENON_DROPOUT_GRAD_P };
 
-/* sum, prod, max, min, mean -> out. `axis` lists every axis to reduce, ascending. `x` may be
- * empty. */
+/* sum, prod, max, min, mean, sum_of_squares -> out. `axis` lists every axis to reduce,
+ * ascending. `x` may be empty. */
 enum { TENON_REDUCE_X, TENON_REDUCE_AXIS, TENON_REDUCE_KEEPDIM };
 
 /* argmax, argmin -> out. */

@@ -649,6 +649,8 @@ TENON_API tenon_status tenon_min(tenon_runtime *runtime, tenon_tensor *x, tenon_
     int64_t keepdim, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_mean(tenon_runtime *runtime, tenon_tensor *x, tenon_ints axis,
     int64_t keepdim, tenon_tensor **out, const tenon_options *options);
+TENON_API tenon_status tenon_sum_of_squares(tenon_runtime *runtime, tenon_tensor *x,
+    tenon_ints axis, int64_t keepdim, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_argmax(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
     int64_t keepdim, tenon_tensor **out, const tenon_options *options);
 TENON_API tenon_status tenon_argmin(tenon_runtime *runtime, tenon_tensor *x, int64_t axis,
