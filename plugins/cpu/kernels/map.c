@@ -52,7 +52,7 @@ INLINE void read_in(const map_job *job, map_state *own, int i, int64_t first, in
   const map_operand *input = &job->inputs[i];
   const int64_t size = input->axes.size;
   if (job->is_large && is_dense(&input->axes)) {
-    prefetch(input->data, first * size + READ_AHEAD, count * size);
+    prefetch(input->data, first * size + 2 * READ_AHEAD, count * size);
   }
   if (input->is_ready && count % GROUP == 0) {
     own->in[i] = input->data + first * size;
@@ -117,7 +117,8 @@ static void map_items(const void *argument, int64_t begin, int64_t end) {
   sink_open(&own.stream, NULL, job->streams);
   ASSUME(job->input_count > 0);
   for (int64_t turn = 0; turn < end - begin; turn++) {
-    int64_t first = (begin + (job->is_large ? item_in_turn(turn, end - begin) : turn)) * job->step;
+    int64_t first =
+        (begin + (job->interleaves ? item_in_turn(turn, end - begin) : turn)) * job->step;
     const int64_t last = min64(first + job->step, job->count);
     if (job->streams) {
       sink_seek(&own.stream, output->data + first * output->axes.size);
@@ -150,8 +151,9 @@ void map_run(cpu_device *device, map_job *job, int64_t work) {
     is_in_place |= input->data == output->data;
   }
   job->is_large = should_stream(device, times(job->count, moved));
+  job->interleaves = job->is_large && work < 16 && !job->has_long_rows;
   /* In short steps, the reads of memory overlap the arithmetic and the writes. */
-  job->step = job->is_large ? BLOCK / 4 : BLOCK;
+  job->step = job->interleaves ? BLOCK / 4 : job->is_large ? BLOCK / 2 : BLOCK;
   job->streams = job->is_large && job->output_count == 1 && is_dense(&output->axes) && !is_in_place;
   work += moved;
   cpu_threads_run(&device->threads, (uint64_t)job->count * (uint64_t)work,

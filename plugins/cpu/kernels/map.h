@@ -28,8 +28,9 @@ typedef struct {
   /* map_run sets these. */
   int64_t step; /* elements at a time */
   bool has_long_rows;
-  bool is_large; /* for the cache */
-  bool streams;  /* past it */
+  bool is_large;    /* for the cache */
+  bool streams;     /* past it */
+  bool interleaves; /* as interleave.h says, since it waits for memory and for little else */
   map_operand inputs[MOST_INPUTS], outputs[MOST_OUTPUTS];
 } map_job;
 

@@ -10,7 +10,7 @@
 #else
 #define VECTORS 2
 #endif
-enum { ROWS = 6, PANEL_BYTES = VECTORS * VECTOR_BYTES };
+enum { ROWS = 6, FEW_ROWS = 4, PANEL_BYTES = VECTORS * VECTOR_BYTES };
 
 /* Scratch has three parts: for b, for some rows of a, and for a tile of c. */
 enum { PART = PRODUCT_SCRATCH / 3, MOST_DOTS = 4, MOST_STREAMED = 3 * ROWS, WIDEST = 8192 };

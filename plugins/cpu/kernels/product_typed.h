@@ -55,7 +55,7 @@ static void TYPED(panels)(const band *of) {
   for (int64_t first = 0; first < of->columns; first += VECTORS * LANES) {
     const int64_t columns = min64(VECTORS * LANES, of->columns - first);
     const int vectors = columns > VECTORS / 2 * LANES ? VECTORS : columns > LANES ? VECTORS / 2 : 1;
-    const int rows = of->rows > 1 || vectors < VECTORS ? ROWS : 1;
+    const int rows = of->rows > FEW_ROWS || vectors < VECTORS ? ROWS : of->rows > 1 ? FEW_ROWS : 1;
     char *c = of->c + first * sizeof(T);
     matrix addend = addend_from(of->addend, 0, first);
     /* At the right edge of c, the sums pass through here. */
@@ -71,6 +71,8 @@ static void TYPED(panels)(const band *of) {
     const int64_t step = is_edge ? PANEL_BYTES : of->c_step;
     if (rows == 1) {
       TYPED(panel_as)(of, first, to, step, addend, 1, VECTORS);
+    } else if (rows == FEW_ROWS) {
+      TYPED(panel_as)(of, first, to, step, addend, FEW_ROWS, VECTORS);
     } else if (vectors == VECTORS) {
       TYPED(panel_as)(of, first, to, step, addend, ROWS, VECTORS);
     } else if (VECTORS > 2 && vectors == 2) {
@@ -99,10 +101,12 @@ static void TYPED(dots)(const band *of) {
     }
     UNROLLED for (int i = 0; i < ROWS; i++) { parts[i] = sums[i]; }
     for (int64_t i = 0; i < of->rows; i++) {
-      T sum = of->addend.data ? *(const T *)matrix_from(of->addend, i, column).data : 0;
-      for (int lane = 0; lane < LANES; lane++) {
-        sum += parts[i][lane];
+      T lanes[LANES];
+      memcpy(lanes, &parts[i], sizeof lanes);
+      UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
+        VECTOR_LOOP for (int lane = 0; lane < half; lane++) { lanes[lane] += lanes[lane + half]; }
       }
+      T sum = (of->addend.data ? *(const T *)matrix_from(of->addend, i, column).data : 0) + *lanes;
       for (int64_t k = whole; k < of->depth; k++) {
         sum += ((const T *)of->a[i])[k] * b[k];
       }
