@@ -18,7 +18,7 @@ INLINE void TYPED(panel_as)(const band *of, int64_t column, char *c, int64_t c_s
   /* The prefetches are spread between stretches of k, since many at once would wait. */
   const int64_t cold_rows = of->is_c_cold ? of->rows : 0;
   const int64_t stretch = a_ahead                      ? LINE / (int64_t)sizeof(T)
-                          : cold_rows + of->later_rows ? max64(4, depth / 8)
+                          : cold_rows + of->later_rows ? max64(8, depth / 8)
                                                        : depth;
   for (int64_t k = 0, turn = 0, later = 0; k < depth; turn++) {
     const int64_t end = min64(depth, k + stretch);
