@@ -7,7 +7,9 @@
 
 #include "ceiling.h"
 
-enum { DEVICE_TYPE = 0x1000, DEVICE_TYPE_GPU = 1 << 2, MEM_READ_WRITE = 1 };
+enum { DEVICE_TYPE = 0x1000, DEVICE_MAX_COMPUTE_UNITS = 0x1002 };
+enum { DEVICE_TYPE_CPU = 1 << 1, DEVICE_TYPE_GPU = 1 << 2 };
+enum { MEM_READ_WRITE = 1, MEM_ALLOC_HOST_PTR = 1 << 4 };
 
 /* Each entry is a function's name after "cl", its result and its parameters. */
 #define FUNCTIONS(X)                                                                               \
@@ -33,18 +35,21 @@ enum { DEVICE_TYPE = 0x1000, DEVICE_TYPE_GPU = 1 << 2, MEM_READ_WRITE = 1 };
 
 /* A fill ignores `from`. The streaming kernels are for a CPU, and take a long piece each: OpenCL C
  * has no store that goes past the cache, but Clang has. One run of reads may not keep memory busy,
- * so one copy alternates between four, and one prefetches from four pages in turn. */
+ * so one copy alternates between four, and one prefetches from four pages in turn, as the plugin's
+ * own copy does. */
 static const char *source =
     "#if defined(__clang__) && defined(__x86_64__)\n"
     "#define STREAM(value, at) __builtin_nontemporal_store(value, at)\n"
     "#define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))\n"
     "#define FENCE() __builtin_ia32_sfence()\n"
+    "#define WIDE __attribute__((min_vector_width(512)))\n"
     "#else\n"
     "#define STREAM(value, at) *(at) = value\n"
     "#define PREFETCH(at)\n"
     "#define FENCE()\n"
+    "#define WIDE\n"
     "#endif\n"
-    "#define KERNEL(name, T) kernel void name(global T *to, global const T *from, ulong n)\n"
+    "#define KERNEL(name, T) kernel WIDE void name(global T *to, global const T *from, ulong n)\n"
     "#define ID get_global_id(0)\n"
     "#define WORD 0x01020304\n"
     "KERNEL(copy16, uint4) { to[ID] = from[ID]; }"
@@ -65,12 +70,13 @@ static const char *source =
     "  FENCE(); }"
     "KERNEL(stream_pages, uint16) {"
     "  for (ulong i = ID * n; i < ID * n + n; i++) {"
-    "    PREFETCH(from + (i / 256 + 1) * 256 + i % 4 * 64 + i % 256 / 4);"
+    "    const size_t line = (size_t)(from + i) / 64;"
+    "    PREFETCH(((line / 256 + 1) * 256 + line % 4 * 64 + line % 256 / 4) * 64);"
     "    STREAM(from[i], to + i); }"
     "  FENCE(); }";
 
 /* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. */
-enum { KERNELS = MOST_METHODS - 1, PIECES = 64 };
+enum { KERNELS = MOST_METHODS - 1 };
 static const struct {
   const char *name, *method;
   size_t width;
@@ -84,9 +90,10 @@ static const struct {
                           {"fill64", "uint16 fill kernel", 64},
                           {"stream_fill", "streaming fill kernel", 64, true}}};
 
-/* Work sizes are multiples of this many bytes, so that the driver can choose large groups, and each
- * piece is four runs of whole lines. */
-enum { GRAIN = PIECES * 4 * 64 };
+/* Work is cut as the plugin cuts it: into pieces of about PIECE_BYTES, up to PIECES for each
+ * compute unit. There are never fewer than PIECES, so that the driver can choose large groups for
+ * the other kernels, and each piece is four runs of whole lines. */
+enum { PIECES = 64, PIECE_BYTES = 64 << 10, PIECE_GRAIN = 4 * 64 };
 
 typedef struct {
   ceiling base;
@@ -98,7 +105,8 @@ typedef struct {
   void *context, *queue, *program;
   void *kernels[2][KERNELS];
   void *buffers[2]; /* destination, source */
-  size_t reserved;
+  uint64_t buffer_flags;
+  size_t reserved, most_pieces;
 } opencl_ceiling;
 
 static bool succeeded(int32_t code, const char *call, problem *why) {
@@ -122,18 +130,26 @@ static bool fill_buffer(opencl_ceiling *self, void *buffer, size_t bytes, proble
                    "clEnqueueFillBuffer", why);
 }
 
-static size_t whole_grains(size_t bytes) { return (bytes + GRAIN - 1) / GRAIN * GRAIN; }
+static size_t pieces_of(const opencl_ceiling *self, size_t bytes) {
+  const size_t pieces = bytes / PIECE_BYTES;
+  return pieces < PIECES ? PIECES : pieces > self->most_pieces ? self->most_pieces : pieces;
+}
+
+static size_t whole_grains(const opencl_ceiling *self, size_t bytes) {
+  const size_t grain = pieces_of(self, bytes) * PIECE_GRAIN;
+  return (bytes + grain - 1) / grain * grain;
+}
 
 static bool reserve(ceiling *base, size_t bytes, problem *why) {
   opencl_ceiling *self = (opencl_ceiling *)base;
-  bytes = whole_grains(bytes);
+  bytes = whole_grains(self, bytes);
   if (bytes <= self->reserved) {
     return true;
   }
   release_buffers(self);
   for (int i = 0; i < 2; i++) {
     int32_t code = 0;
-    self->buffers[i] = self->CreateBuffer(self->context, MEM_READ_WRITE, bytes, NULL, &code);
+    self->buffers[i] = self->CreateBuffer(self->context, self->buffer_flags, bytes, NULL, &code);
     if (!succeeded(code, "clCreateBuffer", why) ||
         !fill_buffer(self, self->buffers[i], bytes, why)) {
       return false;
@@ -146,7 +162,8 @@ static bool reserve(ceiling *base, size_t bytes, problem *why) {
 static bool launch(opencl_ceiling *self, bool fill, int index, size_t bytes, problem *why) {
   void *kernel = self->kernels[fill][index];
   const bool streams = kernels[fill][index].streams;
-  const size_t vectors = bytes / kernels[fill][index].width, items = streams ? PIECES : vectors;
+  const size_t vectors = whole_grains(self, bytes) / kernels[fill][index].width;
+  const size_t items = streams ? pieces_of(self, bytes) : vectors;
   const uint64_t each = vectors / items;
   int32_t code = self->SetKernelArg(kernel, 2, sizeof each, &each);
   for (uint32_t i = 0; i < 2 && !code; i++) {
@@ -160,12 +177,12 @@ static bool launch(opencl_ceiling *self, bool fill, int index, size_t bytes, pro
 
 static bool run(ceiling *base, bool fill, int method, size_t bytes, problem *why) {
   opencl_ceiling *self = (opencl_ceiling *)base;
-  bytes = whole_grains(bytes);
+  const size_t whole = whole_grains(self, bytes);
   const bool queued =
       method > 0 ? launch(self, fill, method - 1, bytes, why)
-      : fill     ? fill_buffer(self, self->buffers[0], bytes, why)
+      : fill     ? fill_buffer(self, self->buffers[0], whole, why)
              : succeeded(self->EnqueueCopyBuffer(self->queue, self->buffers[1], self->buffers[0], 0,
-                                                 0, bytes, 0, NULL, NULL),
+                                                 0, whole, 0, NULL, NULL),
                          "clEnqueueCopyBuffer", why);
   return queued && succeeded(self->Finish(self->queue), "clFinish", why);
 }
@@ -205,10 +222,17 @@ static bool start(opencl_ceiling *self, const tenon_opencl_extension *native, pr
   }
   uint64_t type = 0;
   int32_t code = self->GetDeviceInfo(native->device, DEVICE_TYPE, sizeof type, &type, NULL);
+  uint32_t units = 1;
+  code = code ? code
+              : self->GetDeviceInfo(native->device, DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units,
+                                    NULL);
   if (!succeeded(code, "clGetDeviceInfo", why)) {
     return false;
   }
   self->base.is_gpu = type & DEVICE_TYPE_GPU;
+  /* The same kind of buffer as the plugin's. */
+  self->buffer_flags = MEM_READ_WRITE | (type & DEVICE_TYPE_CPU ? MEM_ALLOC_HOST_PTR : 0);
+  self->most_pieces = (size_t)PIECES * (self->base.is_gpu ? 1 : units);
   self->context = native->context;
   self->queue = self->CreateCommandQueue(self->context, native->device, 0, &code);
   if (!succeeded(code, "clCreateCommandQueue", why)) {
