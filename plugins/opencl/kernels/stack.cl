@@ -6,6 +6,8 @@
 
 #if WIDE
 
+#define SLOT_AHEAD_BYTES 2048
+
 /* Rows `begin` to `end` when a run is one unit and all of two or four slices are here. Returns the
  * first row that it left. Each round interleaves pairs of vectors, or takes them apart. */
 INLINE long shuffle_rows(global unit *whole, global unit *const *slots, int slices, bool unstack,
@@ -15,7 +17,14 @@ INLINE long shuffle_rows(global unit *whole, global unit *const *slots, int slic
     unit_lanes v[4], next[4];
     UNROLLED for (int k = 0; k < slices; k++) {
       global const unit *from = unstack ? rows + k * LANES : slots[k] + begin;
-      prefetch_ahead(from, sizeof(unit_lanes));
+      /* The slots already lie in several pages, so each needs only to look a little way on. */
+      if (unstack) {
+        prefetch_ahead(from, sizeof(unit_lanes));
+      } else {
+        UNROLLED for (int i = 0; i < sizeof(unit_lanes); i += 64) {
+          PREFETCH((size_t)from + SLOT_AHEAD_BYTES + i);
+        }
+      }
       v[k] = LOAD_LANES(from);
     }
     UNROLLED for (int round = 1; round < slices; round *= 2) {
