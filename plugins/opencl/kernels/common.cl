@@ -38,12 +38,14 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 #define UNROLLED _Pragma("unroll")
 #define INLINE static inline __attribute__((always_inline))
 /* For the bulk of a wide kernel. A CPU driver may compile several copies of whatever it inlines. */
-#define STAGE static __attribute__((noinline))
+#define STAGE static __attribute__((noinline)) FULL_VECTORS
 
 /* Where a wide kernel is known to become x86-64 code through Clang, it can ask for more. Some
- * drivers split vload16 into pieces, and OpenCL C has no store that goes past the cache. */
+ * drivers split vload16 into pieces, LLVM splits 512-bit vectors unless a function asks for them,
+ * and OpenCL C has no store that goes past the cache. */
 #if WIDE && defined(__clang__) && defined(__x86_64__)
 #define CAN_STREAM 1
+#define FULL_VECTORS __attribute__((min_vector_width(512)))
 #define LOAD_LANES(at)                                                                             \
   ({                                                                                               \
     __typeof__(vload16(0, at)) loaded_;                                                            \
@@ -60,6 +62,7 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 #define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
 #else
 #define CAN_STREAM 0
+#define FULL_VECTORS
 #define LOAD_LANES(at) vload16(0, at)
 #define STORE_LANES(lanes, at) vstore16(lanes, 0, at)
 #define STREAM_ALIGNED(lanes, at) (*(at) = (lanes))
@@ -88,7 +91,7 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 
 /* Shares tasks among however many work-items the host launched. */
 #if WIDE
-#define KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+#define KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1))) FULL_VECTORS
 #define FOR_EACH_TASK(task, count)                                                                 \
   for (long share_ = pieces(count, get_global_size(0)), task = share_ * get_global_id(0),          \
             end_ = least(task + share_, count);                                                    \
@@ -205,10 +208,15 @@ INLINE unit pattern_unit(fill_pattern pattern, long position) {
   return (unit)(BITS == 64 && (position & 1) ? pattern.high : pattern.low);
 }
 
+INLINE unit_lanes pattern_lanes(fill_pattern pattern, long position) {
+  unit_lanes lanes = (unit_lanes)(pattern_unit(pattern, position));
+  lanes.odd = pattern_unit(pattern, position + 1);
+  return lanes;
+}
+
 INLINE void fill_run(global unit *base, long begin, long end, fill_pattern pattern) {
   if (WIDE && end - begin >= LANES) {
-    unit_lanes lanes = (unit_lanes)(pattern_unit(pattern, begin));
-    lanes.odd = pattern_unit(pattern, begin + 1);
+    const unit_lanes lanes = pattern_lanes(pattern, begin);
     for (; begin + LANES <= end; begin += LANES) {
       STORE_LANES(lanes, base + begin);
     }

@@ -37,14 +37,16 @@ typedef struct {
   long rows, to_pitch, from_pitch;
 } row_block;
 
-STAGE void fill_rows(const pad_params *restrict p, const row_block *restrict b, long begin,
-                     long end) {
-  if (end - begin >= LANES) {
-    for (long row = 0; row < b->rows; row++) {
-      fill_run(b->to + row * b->to_pitch, begin, end, p->pattern);
+STAGE void fill_rows(const pad_params *restrict p, relay *restrict r, const row_block *restrict b,
+                     long begin, long end) {
+  const unit_lanes lanes = pattern_lanes(p->pattern, begin);
+  const long whole = begin + (end - begin) / LANES * LANES;
+  for (long row = 0; begin < whole && row < b->rows; row++) {
+    for (long i = begin; i < whole; i += LANES) {
+      relay_store(r, lanes, b->to + row * b->to_pitch + i);
     }
-    return;
   }
+  begin = whole;
   for (; begin < end; begin++) {
     for (long row = 0; row < b->rows; row++) {
       b->to[row * b->to_pitch + begin] = pattern_unit(p->pattern, begin);
@@ -57,8 +59,7 @@ INLINE void copy_row(relay *r, global unit *to, global const unit *from, long co
   for (long next = 0; next < count; next += LANES) {
     const long i = least(next, count - LANES);
     prefetch_ahead(from + next, sizeof(unit_lanes));
-    STORE_LANES(LOAD_LANES(from + i), to + i);
-    relay_step(r);
+    relay_store(r, LOAD_LANES(from + i), to + i);
   }
 }
 
@@ -82,7 +83,7 @@ STAGE void copy_rows(relay *restrict r, const row_block *restrict b, long begin,
 /* Units `begin` to `end` of each row, all outside the stretch that is copied straight. */
 INLINE void pad_border(const pad_params *p, relay *r, const row_block *b, long begin, long end) {
   if (p->mode == PAD_CONSTANT) {
-    fill_rows(p, b, begin, end);
+    fill_rows(p, r, b, begin, end);
     return;
   }
   for (long w = quotient(begin, p->cell); begin < end; w++) {
@@ -127,9 +128,9 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
   const long straight_end = least(most(p.w.lead + p.w.extent, 0), p.w.padded) * p.cell;
   const long shift = straight_begin < straight_end ? -p.w.lead * p.cell : 0;
   const long straight_rows_end = least(p.h.lead + p.h.extent, p.h.padded);
-  DECLARE_RELAY(r, p.streaming);
   edge_list edges;
   list_edges(&p, straight_begin, straight_end, &edges);
+  DECLARE_RELAY(r, p.streaming, edges.count == 0 && is_lined(AT(unit, out), p.cell));
   FOR_EACH_TASK(task, pieces(total, p.span)) {
     long outer = task * p.span;
     global unit *to = AT(unit, out) + outer;
@@ -146,7 +147,7 @@ KERNEL void pad(BUFFER(out), BUFFER(x), pad_params p) {
                    : 1;
       b.from = AT(unit, x) + most(row, 0) * b.from_pitch;
       if (row < 0) {
-        fill_rows(&p, &b, begin, end);
+        fill_rows(&p, &r, &b, begin, end);
       } else if (edges.count > 0 && end - begin == width) {
         pad_listed(&p, &r, &b, &edges, straight_begin, straight_end, shift);
       } else {

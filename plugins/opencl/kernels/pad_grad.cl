@@ -106,8 +106,7 @@ INLINE void add_listed(relay *r, global unit *to, global const unit *from, long 
         prefetch_ahead(from + offsets[n] + next, sizeof(unit_lanes));
         sums += load_terms(from + offsets[n] + i);
       }
-      store_totals(to + i, sums);
-      relay_step(r);
+      relay_store(r, units_of(sums), to + i);
     }
     for (long e = 0; e < edges->count; e++) {
       total sum = load_term(to + edges->to[e]);
@@ -171,9 +170,9 @@ KERNEL void pad_grad(BUFFER(x_grad), BUFFER(out_grad), pad_params p) {
   const long block = pieces(p.span, width);
   const long blocks = pieces(p.h.extent, block);
   const long spans = pieces(width, p.span);
-  DECLARE_RELAY(r, p.streaming);
   edge_list edges;
   fold_edges(&p, &edges);
+  DECLARE_RELAY(r, p.streaming, edges.count == 0 && is_lined(AT(unit, x_grad), p.cell));
   FOR_EACH_TASK(task, p.outer * p.d.extent * blocks * spans) {
     long outer = task;
     const long begin = peel(&outer, spans) * p.span;

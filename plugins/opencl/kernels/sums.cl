@@ -17,10 +17,10 @@ INLINE total_lanes load_terms(global const unit *at) {
   const unit_lanes bits = LOAD_LANES(at);
   return vload_half16(0, (const half *)&bits);
 }
-INLINE void store_totals(global unit *at, total_lanes sums) {
+INLINE unit_lanes units_of(total_lanes sums) {
   unit_lanes bits;
   vstore_half16_rte(sums, 0, (half *)&bits);
-  STORE_LANES(bits, at);
+  return bits;
 }
 
 #if WIDE
@@ -46,8 +46,8 @@ INLINE total_lanes load_terms(global const unit *at) {
   return as_float16(convert_uint16(LOAD_LANES(at)) << 16);
 }
 INLINE void store_total(global unit *at, total sum) { *at = (unit)ROUND_TO_BRAIN(as_uint(sum)); }
-INLINE void store_totals(global unit *at, total_lanes sums) {
-  STORE_LANES(convert_ushort16(ROUND_TO_BRAIN(as_uint16(sums))), at);
+INLINE unit_lanes units_of(total_lanes sums) {
+  return convert_ushort16(ROUND_TO_BRAIN(as_uint16(sums)));
 }
 
 #else
@@ -57,8 +57,8 @@ INLINE total_lanes load_terms(global const unit *at) {
   return LOAD_LANES((global const total *)at);
 }
 INLINE void store_total(global unit *at, total sum) { *(global total *)at = sum; }
-INLINE void store_totals(global unit *at, total_lanes sums) {
-  STORE_LANES(sums, (global total *)at);
-}
+INLINE unit_lanes units_of(total_lanes sums) { return JOIN(as_, JOIN(UNIT, LANES))(sums); }
 
 #endif
+
+INLINE void store_totals(global unit *at, total_lanes sums) { STORE_LANES(units_of(sums), at); }
