@@ -13,9 +13,12 @@ typedef long int64_t;
 
 enum {
   STRIDED_RANK = 10, /* a tensor's axes, and one for the units of an element */
-  STACK_SLOTS = 16,  /* tensors in one launch: a device may allow only 1,024 bytes of arguments */
-  COLUMN_TILE = 1024 /* the most columns that one wide work-item carries down an axis */
+  STACK_SLOTS = 16   /* tensors in one launch: a device may allow only 1,024 bytes of arguments */
 };
+
+/* The most columns that one wide work-item carries down an axis. Longer pieces of a row are read
+ * faster, and a gradient can afford them, since cutting its lines into chunks costs it little. */
+enum { COLUMN_TILE = 1024, GRAD_COLUMN_TILE = 2048 };
 
 /* A bad index, and the ticket of the last launch that met one. Atomics need an int, which both
  * sides hold in 32 bits. */
@@ -69,7 +72,7 @@ typedef struct {
 } pad_axis;
 
 /* A task comes back to what it wrote, so that should stay in the first-level cache. */
-enum { PAD_TASK_BYTES = 16 << 10 };
+enum { PAD_TASK_BYTES = 8 << 10 };
 
 /* The input is [outer, d, h, w, cell]. */
 typedef struct {
@@ -97,10 +100,11 @@ enum { SCAN_GRAD_ADD, SCAN_GRAD_MERGE, SCAN_GRAD_NARROW };
 /* What a chunk of one column adds to positions outside it: see scan_runs.cl. */
 enum { SCAN_SPILL_BYTES = 16 };
 
-/* `index_shift` is 1 for a complex dtype, where two columns share an index. */
+/* `index_shift` is 1 for a complex dtype, where two columns share an index. With `clears`, the
+ * totals are too large for the cache, and each task zeroes its own as it reads. */
 typedef struct {
   scan_plan plan;
-  int64_t index_shift;
+  int64_t index_shift, clears;
 } scan_grad_params;
 
 /* With `update`, group g is scaled and taken from its row; without, it is stored as row g. The rate

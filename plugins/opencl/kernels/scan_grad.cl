@@ -26,10 +26,52 @@ INLINE long16 indices_at(const scan_grad_params *p, run_memory m, long place) {
 }
 
 INLINE void prefetch_lanes(const scan_grad_params *p, run_memory m, long place) {
-  const long index_bytes = p->plan.long_indices ? 8 : 4;
   PREFETCH(m.terms + place);
-  PREFETCH(m.indices + place * index_bytes);
-  PREFETCH(m.indices + (place + LANES / 2) * index_bytes);
+  if (p->plan.long_indices) {
+    PREFETCH((global const long *)m.indices + place);
+    PREFETCH((global const long *)m.indices + place + LANES / 2);
+  } else {
+    PREFETCH((global const int *)m.indices + place);
+  }
+}
+
+/* The aligned vectors of adjacent totals that are still to be zeroed. A task zeroes one for each
+ * that it reads, so that its writes overlap its reads. That is in time for a scan's indices, which
+ * never point ahead; for one that does, the task first zeroes all that it has left. */
+typedef struct {
+  global total_lanes *next, *end;
+} clearing;
+
+/* Zeroes the ragged ends at once. */
+INLINE clearing start_clearing(const scan_grad_params *p, global total *at, long count) {
+  if (!p->clears) {
+    return (clearing){0, 0};
+  }
+  const long gap = -(size_t)at % sizeof(total_lanes);
+  const long head = gap % sizeof(total) ? count : least(gap / sizeof(total), count);
+  const long tail = count - (count - head) % LANES;
+  for (long i = 0; i < head; i++) {
+    at[i] = 0;
+  }
+  for (long i = tail; i < count; i++) {
+    at[i] = 0;
+  }
+  return (clearing){(global total_lanes *)(at + head), (global total_lanes *)(at + tail)};
+}
+
+/* Where a run starts, its sum will come back, so that place should stay in the cache. */
+INLINE void clear_next(clearing *zeros, bool starts_run) {
+  if (zeros->next != zeros->end && starts_run) {
+    STORE_LANES((total_lanes)0, (global total *)zeros->next++);
+  } else if (zeros->next != zeros->end) {
+    STREAM_ALIGNED((total_lanes)0, zeros->next++);
+  }
+}
+
+INLINE void clear_rest(clearing *zeros) {
+  while (zeros->next != zeros->end) {
+    clear_next(zeros, false);
+  }
 }
 
 #define ADD_HALVES(lanes) ((lanes).lo + (lanes).hi)
@@ -39,6 +81,7 @@ STAGE void add_line(const scan_grad_params *restrict p, run_memory m, scan_task 
   const long end = task.origin + task.end, index_bytes = p->plan.long_indices ? 8 : 4;
   long place = task.origin + task.begin;
   run current = {index_at(p, m, place), 0};
+  clearing zeros = start_clearing(p, m.totals + place, end - place);
   while (place < end) {
     total_lanes sums = 0;
     for (; place + LANES <= end; place += LANES) {
@@ -49,36 +92,59 @@ STAGE void add_line(const scan_grad_params *restrict p, run_memory m, scan_task 
         break;
       }
       sums += load_terms(m.terms + place);
+      clear_next(&zeros, false);
     }
+    clear_next(&zeros, true);
     current.sum += ADD_HALVES(ADD_HALVES(ADD_HALVES(ADD_HALVES(sums))));
     for (const long stop = least(place + LANES, end); place < stop; place++) {
+      if (current.index > place - task.origin) {
+        clear_rest(&zeros);
+      }
       extend(p, m, task, 0, &current, place);
     }
   }
   deposit(p, m, task, 0, current.index, current.sum);
 }
 
+STAGE void clear_rows(const scan_grad_params *restrict p, run_memory m, scan_task task, long at) {
+  for (; at < task.end; at++) {
+    clearing zeros = start_clearing(p, m.totals + task.origin + at * p->plan.columns, task.width);
+    clear_rest(&zeros);
+  }
+}
+
 STAGE void add_columns(const scan_grad_params *restrict p, run_memory m, scan_task task) {
-  long indices[COLUMN_TILE];
-  total sums[COLUMN_TILE];
+  long indices[GRAD_COLUMN_TILE];
+  total sums[GRAD_COLUMN_TILE];
   const long lanes_end = p->index_shift ? 0 : task.width;
   for (long c = 0; c < task.width; c++) {
     indices[c] = index_at(p, m, task.origin + task.begin * p->plan.columns + c);
     sums[c] = 0;
   }
+  const long ahead = least(16 * LANES, task.width), gap = p->plan.columns - task.width;
+  bool is_clear = !p->clears;
   for (long at = task.begin; at < task.end; at++) {
     const long row = task.origin + at * p->plan.columns;
+    clearing zeros = start_clearing(p, m.totals + row, is_clear ? 0 : task.width);
     for (long c = 0; c < task.width;) {
       for (; c + LANES <= lanes_end; c += LANES) {
-        prefetch_lanes(p, m, row + c + p->plan.columns);
+        /* Near the end of a row, what comes next is the start of the next one. */
+        prefetch_lanes(p, m, row + c + ahead + (c + ahead < task.width ? 0 : gap));
         const long16 changed = indices_at(p, m, row + c) != LOAD_LANES(indices + c);
         if (ANY_LANE(changed)) {
           break;
         }
         STORE_LANES(LOAD_LANES(sums + c) + load_terms(m.terms + row + c), sums + c);
+        clear_next(&zeros, false);
       }
+      clear_next(&zeros, true);
       for (const long stop = least(c + LANES, task.width); c < stop; c++) {
         run current = {indices[c], sums[c]};
+        if (!is_clear && current.index > at) {
+          clear_rest(&zeros);
+          clear_rows(p, m, task, at + 1);
+          is_clear = true;
+        }
         extend(p, m, task, c, &current, row + c);
         indices[c] = current.index;
         sums[c] = current.sum;
@@ -136,6 +202,7 @@ KERNEL void scan_grad(RUN_ARGUMENTS, scan_grad_params p) {
     FOR_EACH_TASK(number, scan_task_count(p.plan)) {
       add_task(&p, m, scan_task_at(p.plan, number));
     }
+    END_STREAMING();
   } else if (p.plan.phase == SCAN_GRAD_MERGE) {
     FOR_EACH_TASK(line, p.plan.outer * p.plan.columns) { merge_spills(&p, m, line); }
   } else if (sizeof(total) != sizeof(unit)) {

@@ -9,9 +9,11 @@ INLINE long scan_task_count(scan_plan plan) { return plan.outer * plan.chunks * 
 
 INLINE scan_task scan_task_at(scan_plan plan, long number) {
   scan_task task;
+  /* A first chunk has the most new winners, so a CPU's threads should each get some. */
+  task.chunk = WIDE ? peel(&number, plan.chunks) : 0;
   const long column = peel(&number, plan.tiles) * plan.tile;
-  task.slot = number * plan.columns + column;
-  task.chunk = peel(&number, plan.chunks);
+  task.chunk = WIDE ? task.chunk : peel(&number, plan.chunks);
+  task.slot = (number * plan.chunks + task.chunk) * plan.columns + column;
   task.origin = number * plan.extent * plan.columns + column;
   task.begin = task.chunk * plan.chunk;
   task.end = least(task.begin + plan.chunk, plan.extent);

@@ -16,6 +16,7 @@ static const chunking group_per_line = {1024, 4096, 1024};
 enum {
   COALESCED_COLUMNS = 16, /* from here on, a work-item for each column reads whole lines */
   GROUP_EXTENT = 64,      /* a shorter line would leave most of a group idle */
+  CLEARED_RUN = 256,      /* fewer adjacent totals would be mostly ragged ends */
   MOST_GROUPS = 1 << 21   /* of 1,024 work-items, within a 32-bit size_t */
 };
 
@@ -26,12 +27,12 @@ static bool uses_groups(const tenon_context *ctx, const scan_plan *plan) {
 
 /* `parts` is the columns in one element. With `enough_lines` tasks or more, lines stay whole. */
 static scan_plan plan_scan(const tenon_context *ctx, const tenon_view *indices, int64_t axis,
-                           int64_t parts, int64_t enough_lines) {
+                           int64_t parts, int64_t wide_tile, int64_t enough_lines) {
   const bool wide = opencl_traits_of(ctx)->wide;
   scan_plan plan = {.outer = tenon_view_span(indices, 0, axis),
                     .extent = tenon_view_span(indices, axis, axis + 1),
                     .columns = tenon_view_span(indices, axis + 1, indices->rank) * parts,
-                    .tile = wide ? COLUMN_TILE : 1,
+                    .tile = wide ? wide_tile : 1,
                     .long_indices = indices->dtype == TENON_INT64};
   plan.tiles = pieces(plan.columns, plan.tile);
   const chunking *rule = wide ? (plan.columns == 1 ? &wide_lines : &wide_columns)
@@ -71,7 +72,7 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
   /* Chunks cost a second read of x, which a CPU should pay only to keep its cores busy. */
   const int64_t enough_lines = traits->wide ? 2 * (int64_t)traits->compute_units : INT64_MAX;
   scan_params params = {
-      .plan = plan_scan(ctx, indices, in[TENON_SCAN_AXIS].as.integer, 1, enough_lines),
+      .plan = plan_scan(ctx, indices, in[TENON_SCAN_AXIS].as.integer, 1, COLUMN_TILE, enough_lines),
       .streaming = opencl_streams(ctx, tenon_view_bytes(x) + tenon_view_bytes(indices)),
       .is_bool = x->dtype == TENON_BOOL,
       .float_mask = infinity ? -1 : 0,
@@ -95,11 +96,6 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
 KERNEL(cummax) { return scan(ctx, in, out, false); }
 KERNEL(cummin) { return scan(ctx, in, out, true); }
 
-static tenon_status zeroed_scratch(tenon_context *ctx, uint64_t bytes, tenon_memory *out_memory) {
-  TRY(ctx->host->scratch(ctx, bytes, out_memory));
-  return opencl_zero(ctx, *out_memory, bytes);
-}
-
 static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const tenon_view *x_grad,
                               const char *op) {
   const tenon_view *indices = in[TENON_SCAN_GRAD_INDICES].as.tensor;
@@ -107,15 +103,24 @@ static tenon_status scan_grad(tenon_context *ctx, const tenon_arg *in, const ten
   const opencl_unit unit = opencl_unit_summing(x_grad->dtype);
   const bool narrow = unit == UNIT_FLOAT16 || unit == UNIT_BFLOAT16;
   scan_grad_params params = {.plan = plan_scan(ctx, indices, in[TENON_SCAN_GRAD_AXIS].as.integer,
-                                               is_complex ? 2 : 1, INT64_MAX),
+                                               is_complex ? 2 : 1, GRAD_COLUMN_TILE, INT64_MAX),
                              .index_shift = is_complex};
   scan_plan *plan = &params.plan;
 
   tenon_memory totals = x_grad->memory, spills = {0};
-  TRY(narrow ? zeroed_scratch(ctx, x_grad->count * sizeof(float), &totals)
-             : opencl_zero(ctx, totals, tenon_view_bytes(x_grad)));
+  const uint64_t total_bytes = narrow ? x_grad->count * sizeof(float) : tenon_view_bytes(x_grad);
+  if (narrow) {
+    TRY(ctx->host->scratch(ctx, total_bytes, &totals));
+  }
+  params.clears = opencl_streams(ctx, total_bytes) &&
+                  (plan->columns == 1 ? plan->extent : plan->columns) >= CLEARED_RUN;
+  if (!params.clears) {
+    TRY(opencl_zero(ctx, totals, total_bytes));
+  }
   if (plan->chunks > 1) {
-    TRY(zeroed_scratch(ctx, partial_count(plan) * SCAN_SPILL_BYTES, &spills));
+    const uint64_t spill_bytes = partial_count(plan) * SCAN_SPILL_BYTES;
+    TRY(ctx->host->scratch(ctx, spill_bytes, &spills));
+    TRY(opencl_zero(ctx, spills, spill_bytes));
   }
   const tenon_memory buffers[] = {x_grad->memory, totals,
                                   in[TENON_SCAN_GRAD_OUT_GRAD].as.tensor->memory, indices->memory,
