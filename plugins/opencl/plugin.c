@@ -54,7 +54,7 @@ const tenon_plugin *tenon_plugin_entry(void) {
       .abi_minor = TENON_ABI_MINOR,
       .name = "opencl",
       .vendor = "Tenon",
-      .version = "1.0.0",
+      .version = "1.1.0",
       .device_class = TENON_CLASS_GPU,
       .driver = &driver,
       .load = load,

@@ -20,6 +20,11 @@ def listing(*words, **options):
     return json.loads(tenon(*words, "--json", **options).stdout)
 
 
+def test_the_bundled_plugins_have_the_version_of_the_release():
+    versions = {each["version"] for each in listing("devices") if each["vendor"] == "Tenon"}
+    assert versions == {tenon("--version").stdout.split()[1]}
+
+
 def test_kernels_match_the_registration_table(backend):
     with open(ROOT / "tools" / "conform" / "profiles.tsv") as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["backend"] == backend]

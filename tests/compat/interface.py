@@ -29,7 +29,7 @@ PLUGINS_OWN = {"tenon_matrix", "tenon_product"}
 
 
 def copy_headers(include: Path) -> Path:
-    (include / "tenon").mkdir(parents=True, exist_ok=True)
+    (include / "tenon").mkdir(parents=True)
     for header in [*ROOT.glob("abi/tenon/*.h"), *ROOT.glob("core/include/tenon/*.h")]:
         shutil.copy(header, include / "tenon")
     return include

@@ -112,6 +112,14 @@ def test_float64_never_passes_through_float32():
         torch.set_default_dtype(torch.float)
 
 
+@pytest.mark.parametrize("dim", [None, 0, 1, (0, 1)])
+@pytest.mark.parametrize("rows", [[[1e30]], [[1e30], [-1e-30], [3e-23]], [[3.0, 4.0], [5.0, 12.0]]])
+def test_norms_agree_with_the_cpu(rows, dim, acme):
+    x = torch.tensor(rows)
+    ours, theirs = (torch.linalg.vector_norm(each, dim=dim).cpu() for each in (x.to(acme), x))
+    torch.testing.assert_close(ours, theirs, rtol=1e-6, atol=0)
+
+
 def test_bools_accumulate(acme):
     flags, index = torch.tensor([True, False, False]), torch.tensor([1, 1, 2])
     same(lambda x, i: (x.index_add(0, i, x), x.scatter_add(0, i, x)), acme, flags, index)

@@ -90,10 +90,9 @@ static const struct {
                           {"fill64", "uint16 fill kernel", 64},
                           {"stream_fill", "streaming fill kernel", 64, true}}};
 
-/* Work is cut as the plugin cuts it: into pieces of about PIECE_BYTES, up to PIECES for each
- * compute unit. There are never fewer than PIECES, so that the driver can choose large groups for
- * the other kernels, and each piece is four runs of whole lines. */
-enum { PIECES = 64, PIECE_BYTES = 64 << 10, PIECE_GRAIN = 4 * 64 };
+/* Work is cut as the plugin cuts it: into pieces of about PIECE_BYTES, each four runs of whole
+ * lines. The least number lets the driver choose large groups for the other kernels. */
+enum { LEAST_PIECES = 64, PIECES_PER_UNIT = 64, PIECE_BYTES = 64 << 10, PIECE_GRAIN = 4 * 64 };
 
 typedef struct {
   ceiling base;
@@ -132,7 +131,9 @@ static bool fill_buffer(opencl_ceiling *self, void *buffer, size_t bytes, proble
 
 static size_t pieces_of(const opencl_ceiling *self, size_t bytes) {
   const size_t pieces = bytes / PIECE_BYTES;
-  return pieces < PIECES ? PIECES : pieces > self->most_pieces ? self->most_pieces : pieces;
+  return pieces < LEAST_PIECES        ? LEAST_PIECES
+         : pieces > self->most_pieces ? self->most_pieces
+                                      : pieces;
 }
 
 static size_t whole_grains(const opencl_ceiling *self, size_t bytes) {
@@ -232,7 +233,7 @@ static bool start(opencl_ceiling *self, const tenon_opencl_extension *native, pr
   self->base.is_gpu = type & DEVICE_TYPE_GPU;
   /* The same kind of buffer as the plugin's. */
   self->buffer_flags = MEM_READ_WRITE | (type & DEVICE_TYPE_CPU ? MEM_ALLOC_HOST_PTR : 0);
-  self->most_pieces = (size_t)PIECES * (self->base.is_gpu ? 1 : units);
+  self->most_pieces = (size_t)PIECES_PER_UNIT * (self->base.is_gpu ? 1 : units);
   self->context = native->context;
   self->queue = self->CreateCommandQueue(self->context, native->device, 0, &code);
   if (!succeeded(code, "clCreateCommandQueue", why)) {

@@ -67,14 +67,15 @@ INLINE void read_in(const map_job *job, map_state *own, int i, int64_t first, in
 }
 
 INLINE void write_out(const map_operand *output, sink *stream, int64_t first, int64_t count,
-                      const void *from, block *spare) {
+                      const void *from) {
   if (!stream->streams) {
     write_block(&output->axes, output->data, first, count, output->as, from);
     return;
   }
+  block stored;
   if (!output->is_ready) {
-    convert(spare, output->axes.dtype, from, output->as, count);
-    from = spare;
+    convert(&stored, output->axes.dtype, from, output->as, count);
+    from = &stored;
   }
   sink_copy(stream, from, count * output->axes.size);
 }
@@ -89,7 +90,7 @@ INLINE int64_t map_step(const map_job *job, map_state *own, int64_t first, int64
     read_in(job, own, i, first, count);
   }
   if (!job->loop) {
-    write_out(&job->outputs[0], &own->stream, first, count, own->in[0], &own->results[1]);
+    write_out(&job->outputs[0], &own->stream, first, count, own->in[0]);
     return count;
   }
   void *out[MOST_OUTPUTS];
@@ -102,7 +103,7 @@ INLINE int64_t map_step(const map_job *job, map_state *own, int64_t first, int64
   job->loop(out, own->in, job->settings, count);
   for (int i = 0; i < job->output_count; i++) {
     if (out[i] == &own->results[i]) {
-      write_out(&job->outputs[i], &own->stream, first, count, out[i], &own->results[1]);
+      write_out(&job->outputs[i], &own->stream, first, count, out[i]);
     }
   }
   return count;

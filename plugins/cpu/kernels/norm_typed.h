@@ -13,7 +13,7 @@ ROW_LOOP(measure) {
     fold_run(FOLD_ADD, JOIN(T, type), &mean, x, count);
     *(T *)rows[MEAN] = mean /= (T)count;
   }
-  SUM_OVER_ROW(squares, (x[i] - mean) * (x[i] - mean))
+  SUM_OVER_ROW(squares, x, (x[i] - mean) * (x[i] - mean))
   *(T *)rows[SPREAD] = squares / (T)count;
 }
 
@@ -52,7 +52,7 @@ ROW_LOOP(normalise_grad) {
     EACH_IN_ROW { bias_grad[i] += grad[i]; }
     fold_run(FOLD_ADD, JOIN(T, type), &shift, scaled, count);
   }
-  SUM_OVER_ROW(slope, scaled[i] * ((x[i] - mean) * factor))
+  SUM_OVER_ROW(slope, x, scaled[i] * ((x[i] - mean) * factor))
   shift /= (T)count;
   slope /= (T)count;
   EACH_IN_ROW { x_grad[i] = (scaled[i] - shift - (x[i] - mean) * factor * slope) * factor; }

@@ -14,7 +14,7 @@ enum { ROWS = 6, FEW_ROWS = 4, PANEL_BYTES = VECTORS * VECTOR_BYTES };
 
 /* Scratch has three parts: for b, for some rows of a, and for a tile of c. */
 enum { PART = PRODUCT_SCRATCH / 3, MOST_DOTS = 4, MOST_STREAMED = 3 * ROWS, WIDEST = 8192 };
-enum { DEEPEST_PANEL = 2048, NARROW_STREAM = 2048 };
+enum { DEEPEST_PANEL = 2048, NARROW_BYTES = 2048 };
 
 /* How much of k is taken at once, and how wide a tile may be in bytes. Narrow ones go deeper. */
 static const struct {
@@ -134,11 +134,9 @@ void product_plan(product *p, int64_t batch, int64_t threads) {
   const int64_t all_bytes = round_up(p->n * size, VECTOR_BYTES);
   p->panel_bytes = all_bytes <= PANEL_BYTES / 2 ? all_bytes : PANEL_BYTES;
   const int64_t fitting = min64(DEEPEST_PANEL, PART / round_up(all_bytes, p->panel_bytes));
-  const int64_t least = limits[p->method].depth;
-  const int64_t depth = p->method == BY_PANELS ? max64(least, fitting)
-                        : p->tile_columns * size <= NARROW_STREAM && p->method == BY_STREAMING
-                            ? 2 * least
-                            : least;
+  const bool is_narrow = p->method == BY_STREAMING && p->tile_columns * size <= NARROW_BYTES;
+  const int64_t least = limits[p->method].depth * (is_narrow ? 2 : 1);
+  const int64_t depth = p->method == BY_PANELS ? max64(least, fitting) : least;
   p->depth = p->k ? divide_up(p->k, divide_up(p->k, depth)) : 0;
   p->tiles = divide_up(p->m, p->tile_rows) * divide_up(p->n, p->tile_columns);
 }

@@ -13,14 +13,15 @@
 /* Precedes a statement for element i. */
 #define EACH_IN_ROW VECTOR_LOOP for (int64_t i = 0; i < count; i++)
 
-/* Declares `total`, the sum of a term in i over the row. */
-#define SUM_OVER_ROW(total, term)                                                                  \
+/* Declares `total`, the sum of a term in i over the row. Meanwhile it prefetches the row that
+ * follows `input`. */
+#define SUM_OVER_ROW(total, input, term)                                                           \
   T total = 0;                                                                                     \
   {                                                                                                \
     T lanes[2 * GROUP] = {0};                                                                      \
     const int64_t whole = count & -(2 * GROUP);                                                    \
     for (int64_t first = 0; first < whole; first += 2 * GROUP) {                                   \
-      prefetch_far((const T *)rows[0] + first, count * (int64_t)sizeof(T), sizeof lanes);          \
+      prefetch_far((input) + first, count * (int64_t)sizeof(T), sizeof lanes);                     \
       VECTOR_LOOP for (int64_t lane = 0; lane < 2 * GROUP; lane++) {                               \
         const int64_t i = first + lane;                                                            \
         lanes[lane] += (term);                                                                     \

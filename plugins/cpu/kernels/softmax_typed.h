@@ -61,7 +61,7 @@ ROW_LOOP(softmax_grad) {
   (void)setting;
   T *x_grad = rows[0];
   const T *out = rows[1], *grad = rows[2];
-  SUM_OVER_ROW(mean, out[i] * grad[i])
+  SUM_OVER_ROW(mean, grad, out[i] * grad[i])
   EACH_IN_ROW { x_grad[i] = out[i] * (grad[i] - mean); }
 }
 

@@ -20,6 +20,10 @@ def _axes(x: Tensor, dims: Dims) -> list[int]:
     return [axis_of(x, dim) for dim in ([dims] if isinstance(dims, int) else dims or [])]
 
 
+def _terms(x: Tensor, dims: Dims) -> int:
+    return math.prod(x.size(axis) for axis in _axes(x, dims)) if dims and x.dim() else x.numel()
+
+
 def _summable(x: Tensor, dtype: Any) -> Tensor:
     return x.to(dtype or (x.dtype if x.is_floating_point() or x.is_complex() else torch.int64))
 
@@ -87,8 +91,7 @@ def spread(
     wide = widened(x)
     mean = wide.mean(dims, True)
     squares = call("sum_of_squares", wide - mean, _axes(x, dims), keep)
-    count = math.prod(x.size(axis) for axis in _axes(x, dims)) if dims and x.dim() else x.numel()
-    squares /= max(count - (1 if correction is None else correction), 0)
+    squares /= max(_terms(x, dims) - (1 if correction is None else correction), 0)
     return (squares.sqrt_() if is_root else squares).to(x.dtype), mean.view(squares.shape).to(
         x.dtype
     )
@@ -101,7 +104,9 @@ for _name, _is_root in (("var", False), ("std", True)):
 
 @kernel("linalg_vector_norm")
 def norm(x: Tensor, order: Any, dims: Dims, keep: bool, dtype: Any) -> Any:
-    if order != 2 or dtype or x.dtype not in (torch.float32, torch.float64):
+    is_usual = order == 2 and not isinstance(order, complex) and not dtype
+    # The norm of one term is its magnitude, even where its square would overflow.
+    if not is_usual or x.dtype not in (torch.float32, torch.float64) or _terms(x, dims) == 1:
         return decomposed(aten.linalg_vector_norm.default, x, order, dims, keep, dtype)
     return call("sum_of_squares", x, _axes(x, dims), keep).sqrt_()
 
