@@ -89,10 +89,10 @@ typedef struct {
 enum { SCAN_REDUCE, SCAN_WRITE };
 
 /* The fields from `is_bool` to `infinity` turn an element's bits into its key: see scan_order.cl.
- */
+ * Each line has `partials` partial results, and a chunk of SCAN_WRITE spans `joined` of them. */
 typedef struct {
   scan_plan plan;
-  int64_t is_bool, float_mask, flip, infinity, streaming;
+  int64_t is_bool, float_mask, flip, infinity, streaming, partials, joined;
 } scan_params;
 
 enum { SCAN_GRAD_ADD, SCAN_GRAD_MERGE, SCAN_GRAD_NARROW };

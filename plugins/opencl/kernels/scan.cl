@@ -23,8 +23,10 @@ INLINE void challenge(const scan_params *p, winner *best, key bits, long at) {
 INLINE void carry_in(const scan_params *p, scan_memory m, global const long *partials,
                      scan_task task, long column, winner *best) {
   *best = (winner){0, KEY_MIN, 0};
-  for (long back = p->plan.phase == SCAN_WRITE ? task.chunk : 0; back > 0; back--) {
-    const long at = partials[task.slot + column - back * p->plan.columns];
+  const long before = p->plan.phase == SCAN_WRITE ? task.chunk * p->joined : 0;
+  for (long k = 0; k < before; k++) {
+    const long at =
+        partials[(task.slab * p->partials + k) * p->plan.columns + task.column + column];
     challenge(p, best, m.x[task.origin + column + at * p->plan.columns], at);
   }
 }

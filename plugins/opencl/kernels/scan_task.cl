@@ -2,6 +2,7 @@
 typedef struct {
   long origin; /* of position 0 of the first column, in the tensor */
   long slot;   /* of the first column's partial result; the next chunk's is a row of columns on */
+  long slab, column; /* the first column as [outer, columns] numbers it */
   long chunk, begin, end, width;
 } scan_task;
 
@@ -14,6 +15,8 @@ INLINE scan_task scan_task_at(scan_plan plan, long number) {
   const long column = peel(&number, plan.tiles) * plan.tile;
   task.chunk = WIDE ? task.chunk : peel(&number, plan.chunks);
   task.slot = (number * plan.chunks + task.chunk) * plan.columns + column;
+  task.slab = number;
+  task.column = column;
   task.origin = number * plan.extent * plan.columns + column;
   task.begin = task.chunk * plan.chunk;
   task.end = least(task.begin + plan.chunk, plan.extent);

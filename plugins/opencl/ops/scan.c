@@ -80,16 +80,29 @@ static tenon_status scan(tenon_context *ctx, const tenon_arg *in, const tenon_ar
       .infinity = infinity ? infinity : INT64_MAX >> (64 - tenon_dtype_bits(x->dtype))};
   tenon_memory buffers[] = {out[0].as.tensor->memory, indices->memory, x->memory, {0}};
   const bool groups = uses_groups(ctx, &params.plan);
-  const opencl_launch launch = {groups ? PROGRAM_SCAN_GROUP : PROGRAM_SCAN,
-                                opencl_unit_dividing(tenon_dtype_size(x->dtype)),
-                                LAUNCH_ARGUMENTS(buffers, params),
-                                .tasks = task_count(&params.plan), .group_per_task = groups};
-  if (params.plan.chunks > 1) {
+  opencl_launch launch = {groups ? PROGRAM_SCAN_GROUP : PROGRAM_SCAN,
+                          opencl_unit_dividing(tenon_dtype_size(x->dtype)),
+                          LAUNCH_ARGUMENTS(buffers, params), .group_per_task = groups};
+  scan_plan writing = params.plan;
+  params.joined = 1;
+  if (traits->wide) {
+    /* Nothing follows a line's last chunk, so only the others are read twice. A CPU makes that
+     * one long, by writing in one chunk for each core. */
+    params.joined = pieces(writing.chunks, traits->compute_units);
+    writing.chunk *= params.joined;
+    writing.chunks = pieces(writing.chunks, params.joined);
+    params.plan.chunks = (writing.chunks - 1) * params.joined;
+  }
+  params.partials = params.plan.chunks;
+  if (writing.chunks > 1) {
     TRY(ctx->host->scratch(ctx, partial_count(&params.plan) * sizeof(int64_t), &buffers[3]));
     params.plan.phase = SCAN_REDUCE;
+    launch.tasks = task_count(&params.plan);
     TRY(opencl_run(ctx, &launch));
   }
+  params.plan = writing;
   params.plan.phase = SCAN_WRITE;
+  launch.tasks = task_count(&writing);
   return opencl_run(ctx, &launch);
 }
 
