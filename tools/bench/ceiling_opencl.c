@@ -59,6 +59,11 @@ static const char *source =
     "KERNEL(stream_fill, uint16) {"
     "  for (ulong i = ID * n; i < ID * n + n; i++) STREAM((uint16)(WORD), to + i);"
     "  FENCE(); }"
+    "KERNEL(stream_fills, uint16) {"
+    "  for (ulong i = ID * n; i < ID * n + n / 2; i++) {"
+    "    STREAM((uint16)(WORD), to + i);"
+    "    STREAM((uint16)(WORD), to + i + n / 2); }"
+    "  FENCE(); }"
     "KERNEL(stream_copy, uint16) {"
     "  for (ulong i = ID * n; i < ID * n + n; i++) STREAM(from[i], to + i);"
     "  FENCE(); }"
@@ -75,7 +80,9 @@ static const char *source =
     "    STREAM(from[i], to + i); }"
     "  FENCE(); }";
 
-/* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. */
+/* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. The
+ * last of each, like the workload after it, has its turn after another that left the cache clean.
+ */
 enum { KERNELS = MOST_METHODS - 1 };
 static const struct {
   const char *name, *method;
@@ -88,6 +95,7 @@ static const struct {
                           {"stream_pages", "prefetching streaming copy kernel", 64, true}},
                          {{"fill16", "uint4 fill kernel", 16},
                           {"fill64", "uint16 fill kernel", 64},
+                          {"stream_fills", "interleaved streaming fill kernel", 64, true},
                           {"stream_fill", "streaming fill kernel", 64, true}}};
 
 /* Work is cut as the plugin cuts it: into pieces of about PIECE_BYTES, each four runs of whole
