@@ -11,8 +11,8 @@ INLINE void TYPED(shuffle_as)(char *whole, char *const *slices, int64_t rows, in
   TYPED(cell) *b = (TYPED(cell) *)slices[1];
   TYPED(cell) *c = (TYPED(cell) *)slices[count > 2 ? 2 : 0];
   TYPED(cell) *d = (TYPED(cell) *)slices[count > 3 ? 3 : 0];
-  /* Shuffles that cross 16-byte lanes cost more than the width gains. */
-  VECTOR_LOOP_OF(128 / BITS)
+  /* Before AVX-512, shuffles that cross 16-byte lanes cost more than the width gains. */
+  VECTOR_LOOP_OF((VECTOR_BYTES == 64 && BITS >= 32 ? 512 : 128) / BITS)
   for (int64_t i = 0; i < rows; i++) {
     MOVE(stacking, all[i * count], a[i]);
     MOVE(stacking, all[i * count + 1], b[i]);
