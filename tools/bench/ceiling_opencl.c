@@ -80,9 +80,8 @@ static const char *source =
     "    STREAM(from[i], to + i); }"
     "  FENCE(); }";
 
-/* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. The
- * last of each, like the workload after it, has its turn after another that left the cache clean.
- */
+/* The copies and then the fills. Method 0 is the driver's own, and method i is kernel i - 1. Keep
+ * two streaming kernels last, so that the second, like the workload, starts with a clean cache. */
 enum { KERNELS = MOST_METHODS - 1 };
 static const struct {
   const char *name, *method;
@@ -99,7 +98,8 @@ static const struct {
                           {"stream_fill", "streaming fill kernel", 64, true}}};
 
 /* Work is cut as the plugin cuts it: into pieces of about PIECE_BYTES, each four runs of whole
- * lines. The least number lets the driver choose large groups for the other kernels. */
+ * lines. They come in multiples of the least number, so that the driver can choose large groups for
+ * the other kernels. */
 enum { LEAST_PIECES = 64, PIECES_PER_UNIT = 64, PIECE_BYTES = 64 << 10, PIECE_GRAIN = 4 * 64 };
 
 typedef struct {
@@ -138,7 +138,7 @@ static bool fill_buffer(opencl_ceiling *self, void *buffer, size_t bytes, proble
 }
 
 static size_t pieces_of(const opencl_ceiling *self, size_t bytes) {
-  const size_t pieces = bytes / PIECE_BYTES;
+  const size_t pieces = bytes / PIECE_BYTES / LEAST_PIECES * LEAST_PIECES;
   return pieces < LEAST_PIECES        ? LEAST_PIECES
          : pieces > self->most_pieces ? self->most_pieces
                                       : pieces;
@@ -241,7 +241,7 @@ static bool start(opencl_ceiling *self, const tenon_opencl_extension *native, pr
   self->base.is_gpu = type & DEVICE_TYPE_GPU;
   /* The same kind of buffer as the plugin's. */
   self->buffer_flags = MEM_READ_WRITE | (type & DEVICE_TYPE_CPU ? MEM_ALLOC_HOST_PTR : 0);
-  self->most_pieces = (size_t)PIECES_PER_UNIT * (self->base.is_gpu ? 1 : units);
+  self->most_pieces = self->base.is_gpu ? LEAST_PIECES : (size_t)PIECES_PER_UNIT * units;
   self->context = native->context;
   self->queue = self->CreateCommandQueue(self->context, native->device, 0, &code);
   if (!succeeded(code, "clCreateCommandQueue", why)) {

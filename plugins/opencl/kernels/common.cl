@@ -108,6 +108,13 @@ typedef JOIN(UNIT, LANES) unit_lanes;
 INLINE long least(long a, long b) { return a < b ? a : b; }
 INLINE long most(long a, long b) { return a > b ? a : b; }
 
+/* How many of `count` items come before the first that is aligned. A caller's buffer may be aligned
+ * for less than an item, and then none is. */
+INLINE long count_unaligned(size_t address, long alignment, long size, long count) {
+  const long gap = -address & (alignment - 1);
+  return gap % size ? count : least(gap / size, count);
+}
+
 /* Neither is negative. GPUs have no 64-bit divider, so the usual case avoids it. */
 INLINE long quotient(long a, long b) { return (a | b) >> 32 ? a / b : (long)((uint)a / (uint)b); }
 

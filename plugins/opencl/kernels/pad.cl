@@ -46,10 +46,9 @@ STAGE void fill_rows(const pad_params *restrict p, relay *restrict r, const row_
       relay_store(r, lanes, b->to + row * b->to_pitch + i);
     }
   }
-  begin = whole;
-  for (; begin < end; begin++) {
+  for (long i = whole; i < end; i++) {
     for (long row = 0; row < b->rows; row++) {
-      b->to[row * b->to_pitch + begin] = pattern_unit(p->pattern, begin);
+      b->to[row * b->to_pitch + i] = pattern_unit(p->pattern, i);
     }
   }
 }

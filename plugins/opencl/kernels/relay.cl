@@ -23,7 +23,7 @@ typedef struct {
 #define DECLARE_RELAY(name, streaming, lined) relay name = {0}
 #endif
 
-/* Whether each cell of an output is whole lines. */
+/* Whether each cell of an output starts and ends on a multiple of STREAM_BYTES. */
 INLINE bool is_lined(global const unit *out, long cell) {
   return ((size_t)out | cell * sizeof(unit)) % STREAM_BYTES == 0;
 }
@@ -64,9 +64,7 @@ STAGE void relay_flush(relay *restrict r) {
 INLINE void relay_pass(relay *r, global unit *out, long count) {
   if (r->buffer) {
     relay_flush(r);
-    /* A caller's buffer may be aligned for less than a unit, and then no unit starts a line. */
-    const long gap = -(size_t)out % STREAM_BYTES;
-    const long head = gap % sizeof(unit) ? count : least(gap / sizeof(unit), count);
+    const long head = count_unaligned((size_t)out, STREAM_BYTES, sizeof(unit), count);
     copy_run(out, r->buffer, head);
     *r = (relay){r->other, r->buffer, out + head, r->buffer + head, count - head};
   }

@@ -135,12 +135,14 @@ KERNEL void scan(BUFFER(out), BUFFER(indices), BUFFER(x), BUFFER(partials), scan
   global long *partials = AT(long, partials);
   FOR_EACH_TASK(number, scan_task_count(p.plan)) {
     const scan_task task = scan_task_at(p.plan, number);
-    if (p.plan.phase == SCAN_REDUCE && task.end == p.plan.extent) {
-      continue;
-    }
 #if WIDE
     if (p.plan.columns > 1) {
       scan_columns(&p, m, partials, task);
+      continue;
+    }
+#else
+    /* Nothing follows the last chunk. In the other style, the host leaves it out. */
+    if (p.plan.phase == SCAN_REDUCE && task.end == p.plan.extent) {
       continue;
     }
 #endif

@@ -47,8 +47,7 @@ INLINE clearing start_clearing(const scan_grad_params *p, global total *at, long
   if (!p->clears) {
     return (clearing){0, 0};
   }
-  const long gap = -(size_t)at % sizeof(total_lanes);
-  const long head = gap % sizeof(total) ? count : least(gap / sizeof(total), count);
+  const long head = count_unaligned((size_t)at, sizeof(total_lanes), sizeof(total), count);
   const long tail = count - (count - head) % LANES;
   for (long i = 0; i < head; i++) {
     at[i] = 0;
@@ -61,10 +60,14 @@ INLINE clearing start_clearing(const scan_grad_params *p, global total *at, long
 
 /* Where a run starts, its sum will come back, so that place should stay in the cache. */
 INLINE void clear_next(clearing *zeros, bool starts_run) {
-  if (zeros->next != zeros->end && starts_run) {
-    STORE_LANES((total_lanes)0, (global total *)zeros->next++);
-  } else if (zeros->next != zeros->end) {
-    STREAM_ALIGNED((total_lanes)0, zeros->next++);
+  if (zeros->next == zeros->end) {
+    return;
+  }
+  global total_lanes *at = zeros->next++;
+  if (starts_run) {
+    STORE_LANES((total_lanes)0, (global total *)at);
+  } else {
+    STREAM_ALIGNED((total_lanes)0, at);
   }
 }
 

@@ -1,4 +1,5 @@
-/* The gradient of a scan adds each run of equal indices into zeroed totals, with no atomics.
+/* The gradient of a scan adds each run of equal indices into totals that were zeroed, by an earlier
+ * launch or by the task itself, with no atomics.
  *
  * In SCAN_GRAD_ADD a chunk writes only its own positions, so no two tasks meet. A scan's indices
  * point outside their chunk at one place only, which is where its first index points; that sum is

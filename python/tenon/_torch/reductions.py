@@ -21,7 +21,8 @@ def _axes(x: Tensor, dims: Dims) -> list[int]:
 
 
 def _terms(x: Tensor, dims: Dims) -> int:
-    return math.prod(x.size(axis) for axis in _axes(x, dims)) if dims and x.dim() else x.numel()
+    axes = _axes(x, dims)
+    return math.prod(x.size(axis) for axis in axes) if axes and x.dim() else x.numel()
 
 
 def _summable(x: Tensor, dtype: Any) -> Tensor:
