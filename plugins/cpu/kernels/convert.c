@@ -1,6 +1,7 @@
 /* A conversion widens to the source's compute type, which is exact, and then rounds once. */
 #include "strided.h"
 
+/* NOLINTBEGIN(bugprone-branch-clone): it does not look inside a vector loop */
 #define CONVERT(To, From, expression)                                                              \
   EACH_IN_WHOLE_GROUPS(count) {                                                                    \
     const From x = ((const From *)from)[i];                                                        \
@@ -106,6 +107,7 @@ static void narrow_c128(void *to, tenon_dtype dtype, const void *from, int64_t c
     narrow_f64(to, dtype, reals, count);
   }
 }
+/* NOLINTEND(bugprone-branch-clone) */
 
 void convert(void *to, tenon_dtype to_dtype, const void *from, tenon_dtype from_dtype,
              int64_t count) {

@@ -43,8 +43,10 @@ typedef struct {
   block buffers[MOST_INPUTS], results[MOST_OUTPUTS];
   const void *in[MOST_INPUTS];
   /* The element that a buffer is already filled with, if any, and how many times. */
-  const char *held[MOST_INPUTS];
-  int64_t held_count[MOST_INPUTS];
+  struct {
+    const char *element;
+    int64_t count;
+  } held[MOST_INPUTS];
   sink stream;
 } map_state;
 
@@ -59,9 +61,9 @@ INLINE void read_in(const map_job *job, map_state *own, int i, int64_t first, in
     return;
   }
   const char *repeated = repeated_in(input, first, count);
-  if (!repeated || repeated != own->held[i] || count > own->held_count[i]) {
-    own->held[i] = repeated;
-    own->held_count[i] = count;
+  if (!repeated || repeated != own->held[i].element || count > own->held[i].count) {
+    own->held[i].element = repeated;
+    own->held[i].count = count;
     own->in[i] = read_block(&input->axes, input->data, first, count, input->as, &own->buffers[i]);
   }
 }
@@ -114,6 +116,7 @@ static void map_items(const void *argument, int64_t begin, int64_t end) {
   const map_job *job = argument;
   const map_operand *output = &job->outputs[0];
   map_state own;
+  memset(own.in, 0, sizeof own.in);
   memset(own.held, 0, sizeof own.held);
   sink_open(&own.stream, NULL, job->streams);
   ASSUME(job->input_count > 0);

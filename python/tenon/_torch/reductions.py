@@ -22,7 +22,7 @@ def _axes(x: Tensor, dims: Dims) -> list[int]:
 
 def _terms(x: Tensor, dims: Dims) -> int:
     axes = _axes(x, dims)
-    return math.prod(x.size(axis) for axis in axes) if axes and x.dim() else x.numel()
+    return int(math.prod(x.size(axis) for axis in axes) if axes and x.dim() else x.numel())
 
 
 def _summable(x: Tensor, dtype: Any) -> Tensor:
