@@ -43,12 +43,14 @@ long double kit_roundoff(const kit_format *format) {
   return format->bytes == 8 ? DBL_EPSILON / 2 : FLT_EPSILON / 2;
 }
 
+double kit_largest(const kit_format *format) { return format->bytes == 8 ? DBL_MAX : FLT_MAX; }
+
 long double kit_tally_error(const kit_tally *tally, const kit_format *format) {
   if (tally->terms <= 1) {
     return 0;
   }
   const bool wide = format->bytes == 8;
-  if (tally->magnitude >= (wide ? DBL_MAX : FLT_MAX) * 0.5) {
+  if (tally->magnitude >= kit_largest(format) * 0.5) {
     return INFINITY;
   }
   if (ilogb(tally->magnitude) < tally->quantum + (wide ? DBL_MANT_DIG : FLT_MANT_DIG)) {

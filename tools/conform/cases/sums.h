@@ -31,6 +31,7 @@ void kit_sums_end(kit_call *call, const kit_sums *sums);
 
 /* For results that are more than a sum. The error is infinite if the sum may overflow. */
 long double kit_roundoff(const kit_format *format);
+double kit_largest(const kit_format *format); /* of the type that it computes in */
 long double kit_tally_error(const kit_tally *tally, const kit_format *format);
 /* Gives a float tensor rules, all KIT_RULE_BITS. */
 bool kit_allow_error(kit_call *call, kit_tensor *tensor);

@@ -59,7 +59,7 @@ void kit_put_ulps(kit_call *call, kit_tensor *out, int64_t part, kit_wide exact,
 void kit_put_bounded(kit_call *call, kit_tensor *out, int64_t part, kit_wide exact,
                      kit_wide magnitude, double roundings) {
   const kit_wide unit = kit_roundoff(&out->format) + LDBL_EPSILON;
-  const bool fits = magnitude < (out->format.bytes == 8 ? DBL_MAX : FLT_MAX) * 0.5;
+  const bool fits = magnitude < kit_largest(&out->format) * 0.5;
   const kit_wide error = fits ? roundings * (unit * magnitude + least_step(out))
                          : isfinite(exact) || isfinite(magnitude) ? INFINITY
                                                                   : 0;

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "../cases/sums.h"
+
 kit_wide kit_greater(kit_wide x, kit_wide y) { return isnan(x) || x > y ? x : y; }
 kit_wide kit_lesser(kit_wide x, kit_wide y) { return isnan(x) || x < y ? x : y; }
 
@@ -57,7 +59,7 @@ static void expect_real(kit_call *call, kit_tensor *out, int64_t part, const ter
       largest = fmaxl(largest, fabsl(v[k]));
     }
     const kit_wide step = formula->step ? fabsl(formula->step(v)) : 0;
-    const bool overflows = isfinite(step) && step > (out->format.bytes == 8 ? DBL_MAX : FLT_MAX);
+    const bool overflows = isfinite(step) && step > kit_largest(&out->format);
     if (largest < plain_limit(out) && !overflows) {
       kit_put_bounded(call, out, part, exact, formula->magnitude(v) + least * largest,
                       2 * formula->ulps);

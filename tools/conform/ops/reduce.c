@@ -63,7 +63,7 @@ static void build_mean(kit_call *call) {
   for (int64_t i = 0; totals && i < r.out->count; i++) {
     /* The sum may overflow before it is divided. */
     const kit_wide size = totals[i].magnitude;
-    const bool fits = size < (r.out->format.bytes == 8 ? DBL_MAX : FLT_MAX) / 2;
+    const bool fits = size < kit_largest(&r.out->format) / 2;
     kit_put_bounded(call, r.out, i, totals[i].sum / r.terms,
                     fits ? size / kit_max(r.terms, 1) : size, (double)r.terms + 8);
   }
@@ -110,7 +110,7 @@ static void build_prod(kit_call *call) {
     products[i].value = products[i].most = products[i].least = products[i].bits = 1;
   }
   const bool is_float = r.x->format.class == KIT_FLOAT, is_wide = r.x->format.bytes == 8;
-  const kit_wide top = (is_wide ? DBL_MAX : FLT_MAX) / 2, bottom = is_wide ? DBL_MIN : FLT_MIN;
+  const kit_wide top = kit_largest(&r.x->format) / 2, bottom = is_wide ? DBL_MIN : FLT_MIN;
   for (int64_t i = 0; i < r.x->count; i++) {
     const int64_t at = place_of(&r, i);
     const kit_wide value = kit_get(r.x, i), size = isnormal(value) ? fabsl(value) : 1;

@@ -112,13 +112,11 @@ static void expect_update(kit_tensor *out, int64_t part, const kit_tally *sum, c
     error += derived && isfinite(product)
                  ? unit * product + (format->bytes == 8 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
                  : 0;
-    error += derived && product > (format->bytes == 8 ? DBL_MAX : FLT_MAX) && isfinite(product)
-                 ? INFINITY
-                 : 0;
+    error += derived && product > kit_largest(format) && isfinite(product) ? INFINITY : 0;
     size += product;
   }
   size += fabsl(param);
-  const bool may_overflow = size > (format->bytes == 8 ? DBL_MAX : FLT_MAX);
+  const bool may_overflow = size > kit_largest(format);
   if (format->parts == 2) {
     error = isfinite(size) && !may_overflow
                 ? error + 3 * unit * size + 2 * (format->bytes == 8 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
