@@ -84,8 +84,11 @@ INLINE void write_out(const map_operand *output, sink *stream, int64_t first, in
 
 /* Takes up to `count` elements, and returns how many. */
 INLINE int64_t map_step(const map_job *job, map_state *own, int64_t first, int64_t count) {
-  for (int i = 0; job->has_long_rows && i < job->input_count; i++) {
-    count = cut_to_row(&job->inputs[i], first, cut_to_row(&job->outputs[0], first, count));
+  if (job->has_long_rows) {
+    count = cut_to_row(&job->outputs[0], first, count);
+    for (int i = 0; i < job->input_count; i++) {
+      count = cut_to_row(&job->inputs[i], first, count);
+    }
   }
   count = count > LONG_ROW ? count & -GROUP : count;
   for (int i = 0; i < job->input_count; i++) {
